@@ -1,0 +1,1 @@
+"""Side-by-side measurements: the `mixopt-bench` command."""

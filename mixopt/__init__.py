@@ -1,0 +1,1 @@
+"""Concrete, mortar and alkali-activated mix design from your own test results."""

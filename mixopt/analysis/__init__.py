@@ -1,0 +1,1 @@
+"""Comparing and explaining the models of a problem."""

@@ -1,0 +1,1 @@
+"""From a problem and its test results to trained models."""

@@ -1,0 +1,1 @@
+"""Answers, and the files they are written to."""

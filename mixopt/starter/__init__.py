@@ -1,0 +1,1 @@
+"""A first problem file, drafted from a table."""

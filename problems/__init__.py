@@ -1,0 +1,1 @@
+"""What a mix is: materials, chemistry, formulas, standards and the feasible region."""

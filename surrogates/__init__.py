@@ -1,0 +1,1 @@
+"""Regression: models, compiled predictors, tuners, validation and explanations."""

@@ -1,0 +1,1 @@
+"""Trained models as plain arrays. Nothing here imports a training library."""

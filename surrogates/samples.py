@@ -1,0 +1,23 @@
+"""What a model is trained on."""
+
+from dataclasses import dataclass, replace
+
+from mixopt.surrogates.arrays import Floats, Ints
+from mixopt.surrogates.storage import Stored
+
+
+@dataclass(frozen=True, eq=False)
+class Samples(Stored):
+    """Inputs, measurements and what is known of their structure."""
+
+    X: Floats  # (rows, inputs), finite; categories are already one column of 0 or 1 per level
+    y: Floats  # (rows,), finite
+    groups: Ints  # (rows,); rows of one group never straddle folds
+    names: tuple[str, ...]  # of the inputs
+    time: int | None = None  # the input along which one group is measured repeatedly
+    rising: bool = False  # the response never falls along `time`
+    non_negative: bool = False
+    derived: int = 0  # the last this many inputs are optional functions of the others
+
+    def take(self, rows: Ints) -> "Samples":
+        return replace(self, X=self.X[rows], y=self.y[rows], groups=self.groups[rows])
