@@ -1,0 +1,127 @@
+"""Sums of decision trees."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mixopt.surrogates.arrays import Floats, Ints
+from mixopt.surrogates.jit import kernel
+from mixopt.surrogates.predictors.base import Predictor
+from mixopt.surrogates.predictors.tree_walk import Walk
+
+
+@dataclass(frozen=True, eq=False)
+class TreeEnsemble(Predictor):
+    """`offset` plus one leaf's value from each tree. A row goes left where `x[feature] <= threshold`."""
+
+    feature: Ints  # (nodes,); -1 at a leaf
+    threshold: Floats
+    left: Ints  # positions in these arrays, always after the parent's; unused at a leaf
+    right: Ints
+    value: Floats  # used at leaves only; learning rates and averaging are already applied
+    roots: Ints  # (trees,), rising; a tree's nodes lie between its root and the next
+    offset: float
+    inputs: int
+
+    def __post_init__(self) -> None:
+        # The kernels check no index, and these arrays may come from a file.
+        nodes = len(self.feature)
+        sized = all(a.shape == (nodes,) for a in (self.threshold, self.left, self.right, self.value))
+        if not (sized and _well_formed(self.feature, self.left, self.right, self.roots, self.inputs)):
+            raise ValueError("the nodes do not form trees")
+
+    def predict(self, X: Floats) -> Floats:
+        X = np.ascontiguousarray(X, dtype=np.float64)
+        if X.ndim != 2 or X.shape[1] != self.inputs:
+            raise ValueError(f"expected rows of {self.inputs} inputs, got shape {X.shape}")
+        return self._layout.predict(X)
+
+    @property
+    def cost(self) -> float:
+        return self._layout.cost
+
+    def within(self, lower: Floats, upper: Floats) -> "TreeEnsemble":
+        box = np.array([lower, upper], dtype=np.float64)
+        if box.shape != (2, self.inputs):
+            raise ValueError(f"expected bounds for {self.inputs} inputs")
+        nodes = (self.feature, self.threshold, self.left, self.right, self.value, self.roots)
+        pruned = [np.empty_like(array) for array in nodes]
+        size, trees, constant = _prune(*nodes, box, *pruned)
+        feature, threshold, left, right, value = (array[:size] for array in pruned[:5])
+        roots = pruned[5][:trees]
+        return TreeEnsemble(
+            feature, threshold, left, right, value, roots, self.offset + constant, self.inputs
+        )
+
+    @cached_property
+    def _layout(self) -> Walk:
+        return Walk(self)
+
+
+@kernel
+def _well_formed(feature: Ints, left: Ints, right: Ints, roots: Ints, inputs: int) -> bool:
+    parents = np.zeros(len(feature), np.int64)
+    end = len(feature)
+    for tree in range(len(roots) - 1, -1, -1):
+        if not 0 <= roots[tree] < end:
+            return False
+        for node in range(roots[tree], end):
+            if feature[node] < 0:
+                continue
+            if feature[node] >= inputs or not (node < left[node] < end and node < right[node] < end):
+                return False
+            parents[left[node]] += 1
+            parents[right[node]] += 1
+            if parents[left[node]] > 1 or parents[right[node]] > 1:
+                return False
+        end = roots[tree]
+    return end == 0
+
+
+@kernel
+def _prune(
+    feature: Ints,
+    threshold: Floats,
+    left: Ints,
+    right: Ints,
+    value: Floats,
+    roots: Ints,
+    box: Floats,
+    new_feature: Ints,
+    new_threshold: Floats,
+    new_left: Ints,
+    new_right: Ints,
+    new_value: Floats,
+    new_roots: Ints,
+) -> tuple[int, int, float]:
+    """Copy the splits that the box leaves open. Returns nodes, trees and the sum of trees left with one leaf."""
+    size = trees = 0
+    constant = 0.0
+    for root in roots:
+        start = at = size
+        new_left[at] = root  # until a node is copied, this holds where it comes from
+        size += 1
+        while at < size:
+            node = new_left[at]
+            while feature[node] >= 0:
+                if box[1, feature[node]] <= threshold[node]:
+                    node = left[node]
+                elif box[0, feature[node]] > threshold[node]:
+                    node = right[node]
+                else:
+                    break
+            new_feature[at], new_threshold[at], new_value[at] = feature[node], threshold[node], value[node]
+            new_left[at] = new_right[at] = -1
+            if feature[node] >= 0:
+                new_left[at], new_right[at] = size, size + 1
+                new_left[size], new_left[size + 1] = left[node], right[node]
+                size += 2
+            at += 1
+        if size == start + 1:
+            constant += new_value[start]
+            size = start
+        else:
+            new_roots[trees] = start
+            trees += 1
+    return size, trees, constant

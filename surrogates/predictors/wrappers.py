@@ -1,0 +1,86 @@
+"""Predictors made from other predictors."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mixopt.surrogates.arrays import Floats
+from mixopt.surrogates.predictors.base import Predictor
+
+
+def sigmoid(z: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(0.5 * z)  # this form cannot overflow
+
+
+_LINKS = {"identity": lambda z: z, "exp": np.exp, "logistic": sigmoid}
+
+
+@dataclass(frozen=True, eq=False)
+class RescaledInputs(Predictor):
+    """`inner` on (x - shift) / divisor * factor + offset, which rounds just as scikit-learn's scalers do."""
+
+    inner: Predictor
+    shift: Floats | float = 0.0
+    divisor: Floats | float = 1.0  # positive
+    factor: Floats | float = 1.0  # positive
+    offset: Floats | float = 0.0
+
+    def rescale(self, X: Floats) -> Floats:
+        return (X - self.shift) / self.divisor * self.factor + self.offset
+
+    def predict(self, X: Floats) -> Floats:
+        return self.inner.predict(self.rescale(X))
+
+    @property
+    def cost(self) -> float:
+        return self.inner.cost + 0.05
+
+    @property
+    def smooth(self) -> bool:
+        return self.inner.smooth
+
+    def within(self, lower: Floats, upper: Floats) -> Predictor:
+        return replace(self, inner=self.inner.within(self.rescale(lower), self.rescale(upper)))
+
+
+@dataclass(frozen=True, eq=False)
+class LinkedOutput(Predictor):
+    """offset + scale * link(inner(x)), for the link "identity", "exp" or "logistic"."""
+
+    inner: Predictor
+    link: str = "identity"
+    scale: float = 1.0
+    offset: float = 0.0
+
+    def predict(self, X: Floats) -> Floats:
+        return self.offset + self.scale * _LINKS[self.link](self.inner.predict(X))
+
+    @property
+    def cost(self) -> float:
+        return self.inner.cost + 0.02
+
+    @property
+    def smooth(self) -> bool:
+        return self.inner.smooth
+
+    def within(self, lower: Floats, upper: Floats) -> Predictor:
+        return replace(self, inner=self.inner.within(lower, upper))
+
+
+@dataclass(frozen=True, eq=False)
+class SumOfParts(Predictor):
+    parts: tuple[Predictor, ...]
+
+    def predict(self, X: Floats) -> Floats:
+        return sum((part.predict(X) for part in self.parts), np.zeros(len(X)))
+
+    @property
+    def cost(self) -> float:
+        return sum(part.cost for part in self.parts)
+
+    @property
+    def smooth(self) -> bool:
+        return all(part.smooth for part in self.parts)
+
+    def within(self, lower: Floats, upper: Floats) -> Predictor:
+        return SumOfParts(tuple(part.within(lower, upper) for part in self.parts))
