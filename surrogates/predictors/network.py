@@ -49,7 +49,7 @@ class Network(Predictor):
         return signal @ self.weights[-1][:, 0] + self.biases[-1][0]
 
     def rescaled(self, centre: Floats, spread: Floats, y_centre: float, y_spread: float) -> "Network":
-        """The same network in real units, if this one maps (x - centre) / spread to (y - y_centre) / y_spread."""
+        """In real units, if this network maps (x - centre) / spread to (y - y_centre) / y_spread."""
         weights, biases = list(self.weights), list(self.biases)
         weights[0] = weights[0] / spread[:, None]
         biases[0] = biases[0] - centre @ weights[0]

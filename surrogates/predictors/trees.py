@@ -95,7 +95,7 @@ def _prune(
     new_value: Floats,
     new_roots: Ints,
 ) -> tuple[int, int, float]:
-    """Copy the splits that the box leaves open. Returns nodes, trees and the sum of trees left with one leaf."""
+    """Copy the splits that the box leaves open. Returns nodes, trees and the sum of the lone leaves."""
     size = trees = 0
     constant = 0.0
     for root in roots:

@@ -76,7 +76,10 @@ OTHERS = [
     scaled(KNeighborsRegressor(weights="distance")),
     *(scaled(svm.SVR(kernel=k, epsilon=0.01, coef0=0.3)) for k in ("rbf", "linear", "poly", "sigmoid")),
     svm.SVR(epsilon=10),  # no support vectors
-    *(scaled(MLPRegressor((7, 5), activation=a, max_iter=5)) for a in ("relu", "tanh", "logistic")),
+    *(
+        scaled(MLPRegressor(hidden_layer_sizes=(7, 5), activation=a, max_iter=5))
+        for a in ("relu", "tanh", "logistic")
+    ),
     process(None),
     process(2.0 * kernels.RBF([1, 2, 3, 4]) + kernels.WhiteKernel(0.1) + 0.5),
     process(kernels.Matern(2.0, nu=1.5) * 3.0 + kernels.DotProduct(0.5)),
