@@ -22,7 +22,7 @@ class Walk:
         self.roots, self.offset = trees.roots, float(trees.offset)
         _pack(trees.feature, trees.threshold, trees.left, trees.right, trees.value, trees.roots, self.nodes)
         depth = np.log2(len(self.nodes) / max(len(self.roots), 1) + 1)
-        self.cost = 0.01 + 0.0012 * len(self.roots) * float(depth)
+        self.cost = 0.01 + 0.0008 * len(self.roots) * float(depth)
 
     def predict(self, X: Floats) -> Floats:
         out = np.full(len(X), self.offset)

@@ -8,7 +8,10 @@ import numpy as np
 from mixopt.surrogates.arrays import Floats, Ints
 from mixopt.surrogates.jit import kernel
 from mixopt.surrogates.predictors.base import Predictor
+from mixopt.surrogates.predictors.tree_sweep import MAX_LEAVES, Sweep
 from mixopt.surrogates.predictors.tree_walk import Walk
+
+SWEEP_UP_TO = 128  # leaves in the average tree: a sweep's work grows with the leaves, a walk's with the depth
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +58,10 @@ class TreeEnsemble(Predictor):
         )
 
     @cached_property
-    def _layout(self) -> Walk:
-        return Walk(self)
+    def _layout(self) -> Sweep | Walk:
+        leaves = (np.diff(self.roots, append=len(self.feature)) + 1) // 2
+        shallow = leaves.max(initial=0) <= MAX_LEAVES and leaves.sum() <= SWEEP_UP_TO * len(leaves)
+        return Sweep(self, leaves) if shallow else Walk(self)
 
 
 @kernel

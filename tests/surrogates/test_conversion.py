@@ -1,6 +1,9 @@
 """Compiled predictors against the libraries that trained them."""
 
 import dataclasses
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -19,7 +22,7 @@ from xgboost import XGBRegressor, XGBRFRegressor
 from mixopt.surrogates import storage
 from mixopt.surrogates.conversion import compile_predictor
 
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning", "ignore:An ill-cond")
 
 rng = np.random.default_rng(0)
 SCALE = np.array([500.0, 1.0, 0.01, 30.0])
@@ -197,3 +200,16 @@ def test_damaged_trees_and_wrong_widths_are_refused_before_any_kernel_runs():
             dataclasses.replace(BOOSTED, **{field: damaged})
     with pytest.raises(ValueError, match="4 inputs"):
         BOOSTED.predict(X[:, :3])
+
+
+def test_processors_without_wide_vectors_give_the_same_bits(tmp_path):
+    predictor = compile_predictor(boosting(max_depth=6).fit(X, y))
+    (tmp_path / "in").write_bytes(storage.dumps((predictor, FRESH, predictor.predict(FRESH))))
+    script = (
+        "import sys; from mixopt.surrogates.storage import loads\n"
+        "predictor, rows, expected = loads(open('in', 'rb').read())\n"
+        "assert (predictor.predict(rows) == expected).all()\n"
+        "assert 'sklearn' not in sys.modules"
+    )
+    plain = {**os.environ, "NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=plain, check=True)
