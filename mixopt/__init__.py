@@ -1,1 +1,67 @@
 """Concrete, mortar and alkali-activated mix design from your own test results."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mixopt.analysis.comparison import compare as compare
+    from mixopt.analysis.explanation import explain as explain
+    from mixopt.examples.catalogue import example as example
+    from mixopt.fitting.models import Models as Models
+    from mixopt.fitting.models import load_models as load_models
+    from mixopt.fitting.training import fit as fit
+    from mixopt.planning.experiments import design as design
+    from mixopt.planning.suggestions import suggest as suggest
+    from mixopt.problems.activators import activator_masses as activator_masses
+    from mixopt.problems.errors import InfeasibleError as InfeasibleError
+    from mixopt.problems.errors import MixoptError as MixoptError
+    from mixopt.problems.materials import Material as Material
+    from mixopt.problems.problem import Problem as Problem
+    from mixopt.problems.problem import load as load
+    from mixopt.problems.standards import required_average_strength as required_average_strength
+    from mixopt.results.batching import batch as batch
+    from mixopt.results.description import describe as describe
+    from mixopt.results.result import Result as Result
+    from mixopt.results.result import load_result as load_result
+    from mixopt.search.reach import check as check
+    from mixopt.search.solver import solve as solve
+    from mixopt.search.solver import to_pymoo as to_pymoo
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that `import mixopt` and `mixopt --help` load no numerical library.
+_HOMES = {
+    "InfeasibleError": "problems.errors",
+    "Material": "problems.materials",
+    "MixoptError": "problems.errors",
+    "Models": "fitting.models",
+    "Problem": "problems.problem",
+    "Result": "results.result",
+    "activator_masses": "problems.activators",
+    "batch": "results.batching",
+    "check": "search.reach",
+    "compare": "analysis.comparison",
+    "describe": "results.description",
+    "design": "planning.experiments",
+    "example": "examples.catalogue",
+    "explain": "analysis.explanation",
+    "fit": "fitting.training",
+    "load": "problems.problem",
+    "load_models": "fitting.models",
+    "load_result": "results.result",
+    "required_average_strength": "problems.standards",
+    "solve": "search.solver",
+    "suggest": "planning.suggestions",
+    "to_pymoo": "search.solver",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'mixopt' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"mixopt.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,3 @@
+from mixopt.cli.app import main
+
+main()

@@ -1,0 +1,59 @@
+"""The entry point: it gathers the commands and turns errors into exit statuses."""
+
+import importlib
+import os
+import pkgutil
+import sys
+from typing import Annotated
+
+import typer
+
+import mixopt
+from mixopt.cli import commands
+from mixopt.problems.errors import InfeasibleError, MixoptError
+
+BAD_INPUT, INFEASIBLE = 2, 3
+
+
+def new_app(help: str) -> typer.Typer:
+    return typer.Typer(
+        help=help,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+
+
+def run(app: typer.Typer) -> None:
+    try:
+        app()
+    except (MixoptError, OSError, MemoryError) as error:
+        from mixopt.cli.terminal import fail
+
+        fail(error, as_json="--json" in sys.argv)
+        sys.exit(INFEASIBLE if isinstance(error, InfeasibleError) else BAD_INPUT)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"mixopt {mixopt.__version__}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    # Our matrices are small: BLAS threads cost more to start and to spin than they save.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    app = new_app("Design concrete, mortar and alkali-activated mixes from your own test results.")
+    app.callback()(_options)
+    for module in pkgutil.iter_modules(commands.__path__):
+        app.command(module.name)(importlib.import_module(f"{commands.__name__}.{module.name}").command)
+    run(app)

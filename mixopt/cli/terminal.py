@@ -1,0 +1,79 @@
+"""Results on standard output; progress, notes and errors on standard error. Users' text is never markup."""
+
+import math
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from mixopt.files import to_json
+from mixopt.problems.errors import InfeasibleError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def _printable(text: str) -> str:
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
+
+
+def say(text: str = "") -> None:
+    print(_printable(text))
+
+
+def warn(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(f"note: {_printable(note)}", file=sys.stderr)
+
+
+def fail(error: BaseException, as_json: bool) -> None:
+    print(f"error: {_printable(str(error)) or 'out of memory'}", file=sys.stderr)
+    if as_json:
+        details = (
+            {"limits": error.limits, "nearest": error.nearest} if isinstance(error, InfeasibleError) else {}
+        )
+        show_json({"error": str(error), **details})
+
+
+def show_json(content: Any) -> None:
+    """Print dicts, lists and DataFrames (as lists of rows)."""
+    print(to_json(content))
+
+
+def figure(value: Any) -> str:
+    """Four significant digits without an exponent where that is readable, and a dash for what is unknown."""
+    if not isinstance(value, float):
+        return "-" if value is None else " ".join(str(value).split())
+    if math.isnan(value):
+        return "-"
+    return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value + 0.0:.4g}"
+
+
+def show_table(frame: "pd.DataFrame", title: str | None = None) -> None:
+    """Aligned columns that are never cut short or wrapped: text to the left, numbers to the right."""
+    columns = []
+    for name, column in frame.items():
+        cells = [str(name), *map(figure, column.tolist())]
+        is_text = column.dtype.kind not in "iuf" and not any(
+            re.fullmatch(r"-?[\d.]+", cell) for cell in cells[1:]
+        )
+        columns.append([(cell.ljust if is_text else cell.rjust)(max(map(len, cells))) for cell in cells])
+    lines = ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
+    say("\n".join([*([title] if title else []), *lines, ""]))
+
+
+@contextmanager
+def progress(task: str) -> Iterator[Callable[[float], None]]:
+    """A bar on a terminal, which pulses until it is told the share that is done."""
+    if not sys.stderr.isatty():
+        yield lambda share: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TimeElapsedColumn
+
+    with Progress(
+        task, BarColumn(), TimeElapsedColumn(), console=Console(stderr=True), transient=True
+    ) as bar:
+        handle = bar.add_task(task, total=None)
+        yield lambda share: bar.update(handle, total=1, completed=share)

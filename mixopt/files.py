@@ -1,0 +1,68 @@
+"""Writing files so that a crash, Ctrl-C or a full disk leaves earlier ones whole."""
+
+import contextlib
+import json
+import math
+import os
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mixopt.problems.errors import MixoptError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def write_files(contents: Mapping[Path, bytes | str], overwrite: bool = True) -> None:
+    """Write every file aside first, and only then move them into place. Folders are made as needed."""
+    drafts = {path: path.with_name(f".{uuid.uuid4().hex}.part") for path in contents}
+    try:
+        for path, content in contents.items():
+            if path.is_dir() or (not overwrite and os.path.lexists(path)):
+                raise MixoptError(f"{path} already exists; move it or choose another place")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with drafts[path].open("wb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+                file.flush()
+                os.fsync(file.fileno())
+        for path, draft in drafts.items():
+            draft.replace(path)
+    except OSError as error:
+        raise MixoptError(f"{path} cannot be written: {error.strerror}") from None
+    finally:
+        for draft in drafts.values():
+            with contextlib.suppress(OSError):
+                draft.unlink()
+
+
+def to_csv(frame: "pd.DataFrame") -> str:
+    """CSV in which text that a spreadsheet would run as a formula starts with an apostrophe."""
+
+    def as_text(cell: object) -> object:
+        return (
+            f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(tuple("=+-@\t\r")) else cell
+        )
+
+    safe = frame.rename(columns=as_text)
+    for column in safe.select_dtypes(exclude=["number", "bool"]):
+        safe[column] = safe[column].map(as_text)
+    return safe.to_csv(index=False, lineterminator="\n")
+
+
+def to_json(content: Any) -> str:
+    """Strict JSON: DataFrames become lists of rows, and numbers that are not finite become null."""
+
+    def plain(value: Any) -> Any:
+        if hasattr(value, "columns"):
+            return plain(value.to_dict("records"))
+        if hasattr(value, "tolist"):
+            return plain(value.tolist())
+        if isinstance(value, dict):
+            return {str(key): plain(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [plain(item) for item in value]
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    return json.dumps(plain(content), allow_nan=False)

@@ -1,0 +1,166 @@
+"""A table of mixes, read in the terms of one problem."""
+
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mixopt.problems import expression as ex
+from mixopt.problems.conditions import encode
+from mixopt.problems.consistency import recorded_formulas
+from mixopt.problems.errors import MixoptError, did_you_mean
+from mixopt.problems.problem import Problem
+from mixopt.problems.program import Program
+from mixopt.problems.units import in_unit
+from mixopt.problems.vocabulary import Vocabulary
+from mixopt.surrogates.arrays import Floats
+from mixopt.tables.reader import Field, read_table
+
+Source = pd.DataFrame | str | PathLike
+VOLUME_TOLERANCE = 0.05  # weighing and densities explain this much; beyond it the masses are nominal
+
+
+@dataclass(frozen=True)
+class MixTable:
+    vocabulary: Vocabulary  # formulas that the table holds are variables in it
+    origin: str
+    rows: pd.Index  # each row's place in the file or frame
+    columns: dict[str, Floats]  # variables, with categories encoded, and responses, with NaN for gaps
+    labels: dict[str, list]  # each category's levels, as first written
+    studies: np.ndarray | None  # the `[data] group` column
+    headers: tuple[str, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def problem(self) -> Problem:
+        return self.vocabulary.problem
+
+    def place(self, row: int) -> str:
+        return f"{self.origin}, row {self.rows[row]}"
+
+    def stack(self, names: list[str]) -> Floats:
+        """These columns side by side."""
+        X = np.empty((len(self.rows), len(names)))
+        for position, name in enumerate(names):
+            if name not in self.columns:
+                raise self._missing(name)
+            X[:, position] = self.columns[name]
+        return X
+
+    def compute(self, expressions: list[ex.Sum]) -> Floats:
+        names = ex.variables(*expressions)
+        return Program(expressions, names)(self.stack(names))
+
+    def volumes(self) -> Floats | None:
+        """Cubic metres that each row's materials fill, where the table and the problem tell."""
+        problem = self.problem
+        if problem.basis != "volume" or not problem.materials:
+            return None
+        try:
+            return self.compute([self.vocabulary.quantities.factor_sum("volume")])[:, 0]
+        except MixoptError:
+            return None
+
+    def at_unit_volume(self) -> "MixTable":
+        """The table with rows that are far from 1 m3 scaled to it."""
+        if (volumes := self.volumes()) is None:
+            return self
+        room = 1 - (
+            self.columns["air"] / 100 if "air" in self.problem.all_conditions else self.problem.data.air
+        )
+        far = (np.abs(volumes - room) > VOLUME_TOLERANCE) & (volumes > 0)
+        if not far.any():
+            return self
+        factor = np.where(far, room / np.where(far, volumes, 1), 1)
+        filled = (volumes + 1 - room)[far]
+        note = (
+            f"{far.sum()} of {len(far)} rows fill {filled.min():.2f} to {filled.max():.2f} m3 with air "
+            f"(first: {self.place(int(far.argmax()))}); they were scaled to 1 m3."
+        )
+        scaled = {name: self.columns[name] * factor for name in self.problem.materials}
+        return replace(self, columns=self.columns | scaled, notes=(*self.notes, note))
+
+    def _missing(self, name: str) -> MixoptError:
+        problem = self.problem
+        if name == "air" and "air" not in problem.conditions:
+            return MixoptError(
+                f"air is {problem.air_fraction:.1%}, more than the {problem.data.air:.1%} of the tested mixes, and "
+                f"{self.origin} has no air column, so the model cannot know the strength that costs. Record air in "
+                "a column named air, give the response air_loss = 0.05 (the share lost for each percent of air), "
+                "or state what the tested mixes held with air under [data]"
+            )
+        header = problem.data.columns.get(name, name)
+        fix = "Name its header under [data] columns"
+        if name not in problem.responses:
+            fix += f", or give all rows one value with constants = {{ {name} = ... }}"
+        hint = did_you_mean(str(header), self.headers).rstrip("?")
+        return MixoptError(f"{self.origin} has no column for '{name}'{hint}. {fix}")
+
+
+def read_mixes(problem: Problem, source: Source | None = None, tested: bool = True) -> MixTable:
+    """Test results, by default the problem's own. With `tested` false: mixes to assess, at the problem's conditions."""
+    conditions, data = problem.all_conditions, problem.data
+    formulas = recorded_formulas(problem)
+    fields = [Field(name, "amount", problem.unit(name)) for name in problem.materials]
+    for name, condition in conditions.items():
+        fields.append(
+            Field(
+                name,
+                "label" if condition.choices else "age" if name == problem.age else "number",
+                condition.unit,
+            )
+        )
+    fields += [Field(key, "number") for key in formulas]
+    if tested:
+        fields += [Field(name, "result", problem.unit(name)) for name in problem.responses]
+        fields += [Field(data.group, "label")] if data.group and data.group not in conditions else []
+    if source is not None and not isinstance(source, pd.DataFrame | str | PathLike):
+        raise MixoptError(f"give the mixes as a DataFrame or a file's path, not a {type(source).__name__}")
+    table = read_table(Path(source) if isinstance(source, str | PathLike) else source, fields, data)
+    raw = {name: column.to_numpy() for name, column in table.frame.items()}
+    if tested and data.group and data.group not in raw:
+        raise MixoptError(
+            f"{table.origin} has no column '{data.group}'{did_you_mean(data.group, table.headers)}"
+        )
+
+    if tested:
+        defaults = dict(data.constants)
+    else:
+        defaults = {
+            name: (c.choices or [c.fixed])[0] for name, c in conditions.items() if c.fixed is not None
+        }
+    columns, labels = {}, {}
+    for field in fields:
+        if field.name not in raw and field.name in defaults:
+            value = defaults[field.name]
+            value = value if field.role == "label" else in_unit(value, field.unit or "fraction")
+            raw[field.name] = np.full(len(table.frame), value)
+        if field.name not in raw or (field.role == "label" and field.name not in conditions):
+            continue
+        if field.role == "label":
+            columns[field.name], labels[field.name] = _encode(
+                raw[field.name], conditions[field.name].choices or []
+            )
+        else:
+            columns[formulas.get(field.name, field.name)] = raw[field.name].astype(float)
+    if "air" in conditions and "air" in columns and columns["air"].max(initial=0) < 0.3:
+        columns["air"] = 100 * columns["air"]  # no concrete holds under 0.3% air, so these are fractions
+    vocabulary = Vocabulary(problem, [text for text in formulas.values() if text in columns])
+    studies = raw[data.group].astype(str) if tested and data.group else None
+    return MixTable(
+        vocabulary, table.origin, table.frame.index, columns, labels, studies, table.headers, table.notes
+    )
+
+
+def _encode(cells: np.ndarray, choices: list) -> tuple[Floats, list]:
+    """Each cell's code, and the levels in the order of their codes, spelt as the problem spells them."""
+    index, written = pd.factorize(cells, use_na_sentinel=False)
+    codes = np.array([encode(label) for label in written])
+    spelling = {
+        code: label if isinstance(label, str) else code
+        for code, label in zip(codes.tolist(), written, strict=True)
+    }
+    spelling |= {encode(choice): choice for choice in choices}
+    return codes[index], [spelling[code] for code in np.unique(codes).tolist()]

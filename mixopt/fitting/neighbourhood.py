@@ -1,0 +1,84 @@
+"""Where a response was tested: each input's range, and the distance to the nearest tested mix."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mixopt.surrogates.arrays import Bools, Floats, Ints
+from mixopt.surrogates.jit import kernel
+from mixopt.surrogates.storage import Stored
+
+MAX_ANCHORS = 1000
+TYPICAL_GAP = 0.9  # the quantile of tested mixes' distances to their nearest neighbour that counts as near
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbourhood(Stored):
+    inputs: tuple[str, ...]  # formulas
+    lower: Floats
+    upper: Floats
+    weights: Floats  # 1 / (standard deviation x typical gap); 0 for the age and for constant inputs
+    mixes: Floats  # (mixes, inputs)
+    numbers: Ints  # of those mixes
+
+    @classmethod
+    def around(cls, inputs: list[str], X: Floats, mixes: Ints, ignored: Bools) -> "Neighbourhood":
+        numbers, first = np.unique(mixes, return_index=True)
+        lower, upper, spread = X.min(axis=0), X.max(axis=0), X[first].std(axis=0)
+        counted = ~ignored & (spread > 1e-9 * np.maximum(np.abs(lower), np.abs(upper)))
+        weights = np.where(counted, 1 / np.where(counted, spread, 1), 0)
+        anchors = np.unique(_thinned(X[first]) * weights, axis=0)
+        gaps = _nearest(anchors, np.ascontiguousarray(anchors.T, dtype=np.float32), True)
+        radius = np.quantile(gaps, TYPICAL_GAP) if len(anchors) > 1 else 1.0
+        return cls(tuple(inputs), lower, upper, weights / max(radius, 1e-6), X[first], numbers)
+
+    @cached_property
+    def _anchors(self) -> np.ndarray:
+        return np.ascontiguousarray((_thinned(self.mixes) * self.weights).T, dtype=np.float32)
+
+    @property
+    def cost(self) -> float:
+        """Rough microseconds a row."""
+        return 1e-4 * self._anchors.size
+
+    def distance(self, X: Floats) -> Floats:
+        """To the nearest tested mix. Up to 1 is near: nine in ten tested mixes have a neighbour that close."""
+        return _nearest(X * self.weights, self._anchors, False)
+
+    def nearest(self, X: Floats, count: int) -> tuple[Ints, Floats]:
+        """The numbers of the tested mixes nearest to each row, and their distances."""
+        tested = self.mixes * self.weights
+        distances = np.stack([np.linalg.norm(tested - row, axis=1) for row in X * self.weights])
+        order = np.argsort(distances, axis=1, kind="stable")[:, :count]
+        return self.numbers[order], np.take_along_axis(distances, order, axis=1)
+
+
+def _thinned(mixes: Floats) -> Floats:
+    if len(mixes) <= MAX_ANCHORS:
+        return mixes
+    return mixes[np.random.default_rng(0).choice(len(mixes), MAX_ANCHORS, replace=False)]
+
+
+@kernel
+def _nearest(points: Floats, anchors: np.ndarray, are_anchors: bool) -> Floats:
+    distances = np.empty(points.shape[0])
+    squares = np.empty(anchors.shape[1], dtype=np.float32)
+    bits = squares.view(
+        np.uint32
+    )  # floats that are not negative order as their bits do, and integers vectorise
+    for i in range(points.shape[0]):
+        for k in range(len(squares)):
+            squares[k] = 0
+        for j in range(points.shape[1]):
+            value, column = np.float32(points[i, j]), anchors[j]
+            for k in range(len(squares)):
+                squares[k] += (column[k] - value) * (column[k] - value)
+        if are_anchors:
+            squares[i] = np.inf
+        least = bits[0]
+        for k in range(len(squares)):
+            least = min(least, bits[k])
+        bits[0] = least
+        distances[i] = np.sqrt(squares[0])
+    return distances

@@ -1,0 +1,84 @@
+"""Checks across the tables of a problem, made as soon as it is stated."""
+
+import keyword
+import unicodedata
+
+from mixopt.problems import expression as ex
+from mixopt.problems import syntax
+from mixopt.problems.errors import MixoptError
+from mixopt.problems.problem import Problem
+from mixopt.problems.quantities import Quantities
+from mixopt.problems.requirements import baseline_mix, read_goals, stated_limits
+from mixopt.problems.vocabulary import FUNCTIONS, Vocabulary, reading
+
+MAX_GOALS = 10
+RESERVED = frozenset((*Quantities({}).named(), *FUNCTIONS, "recommended", "distance"))
+
+
+def check_problem(problem: Problem) -> None:
+    _check_names(problem)
+    _check_air(problem)
+    vocabulary = Vocabulary(problem)
+    if len(read_goals(vocabulary)) > MAX_GOALS:
+        raise MixoptError(f"a problem may have at most {MAX_GOALS} goals")
+    stated_limits(vocabulary)
+    baseline_mix(problem)
+    tabled = Vocabulary(problem, recorded_formulas(problem).values())
+    for key in recorded_formulas(problem):
+        with reading("data.columns", key):
+            tabled.check_names(syntax.parse(key))
+    for name, text in problem.formulas.items():
+        with reading(f"formulas.{name}", text):
+            tabled.check_names(syntax.parse(text))
+    for name, response in problem.responses.items():
+        for text in response.inputs or ():
+            if text not in problem.all_conditions and ex.readings(
+                tabled.formula(text, f"responses.{name}.inputs")
+            ):
+                raise MixoptError(f'responses.{name}.inputs "{text}": a response cannot be an input')
+
+
+def recorded_formulas(problem: Problem) -> dict[str, str]:
+    """The keys under `[data]` that are formulas rather than plain columns, with their canonical spelling."""
+    plain = {*problem.variables, *problem.responses}
+    recorded = {}
+    for key in (*problem.data.columns, *problem.data.constants):
+        if key not in plain:
+            with reading("data.columns", key):
+                recorded[key] = syntax.canonical(key)
+    return recorded
+
+
+def _check_names(problem: Problem) -> None:
+    seen: dict[str, str] = {}
+    suffixes = ("_low", "_high", "_mean_low", "_mean_high")
+    bounds = {f"{name}{suffix}" for name in problem.responses for suffix in suffixes}
+    for table in ("materials", "conditions", "responses", "formulas"):
+        for name in getattr(problem, table):
+            if (
+                not name.isidentifier()
+                or keyword.iskeyword(name)
+                or name != unicodedata.normalize("NFKC", name)
+            ):
+                cause = "use letters, digits and _ only; map it to its header under [data] columns"
+            elif (
+                name in RESERVED
+                or name in bounds
+                or (name == "air" and table not in ("conditions", "responses"))
+            ):
+                cause = "this name already has a meaning in formulas or results; choose another"
+            elif name in seen:
+                cause = f"this name is also under [{seen[name]}], so a formula could read it two ways"
+            else:
+                seen[name] = table
+                continue
+            raise MixoptError(f"{table}.{name}: {cause}")
+
+
+def _check_air(problem: Problem) -> None:
+    if (air := problem.conditions.get("air")) is None:
+        return
+    if air.unit != "%" or air.choices or 0 < (air.range[1] if air.range else air.value or 0) < 0.3:
+        raise MixoptError("conditions.air: give it in percent, such as 5 or [2, 6]")
+    if problem.air is not None and (air.fixed is None or abs(air.fixed - 100 * problem.air) > 1e-9):
+        raise MixoptError("air is set both at the top and under [conditions], and they differ; keep one")
