@@ -9,7 +9,7 @@ from mixopt.surrogates.samples import Samples
 _OURS = "mixopt.surrogates.estimators"
 # As a share of the rows: leaves of one row up to 5,000 rows, and a forest of bounded size beyond.
 _FOREST = {"n_estimators": 200, "min_samples_leaf": 0.0002}
-_BOOSTING = {"n_estimators": 600, "learning_rate": 0.05, "max_depth": 4, "subsample": 0.7}
+_BOOSTING = {"n_estimators": 500, "learning_rate": 0.05, "max_depth": 4, "subsample": 0.7}
 
 _MODELS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "auto": (f"{_OURS}.auto", "AutoRegressor", {}),
@@ -17,7 +17,7 @@ _MODELS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "gradient_boosting": (
         "sklearn.ensemble",
         "GradientBoostingRegressor",
-        {**_BOOSTING, "max_features": 0.5},
+        {**_BOOSTING, "max_features": 0.5, "min_samples_leaf": 2},
     ),
     "random_forest": ("sklearn.ensemble", "RandomForestRegressor", {**_FOREST, "max_features": 0.6}),
     "extra_trees": ("sklearn.ensemble", "ExtraTreesRegressor", _FOREST),

@@ -19,7 +19,7 @@ class CompiledRegressor(RegressorMixin, BaseEstimator):
     """An estimator whose fitted form is a `Predictor`, kept as `predictor_`."""
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Fit to X (rows, inputs) and y (rows,). Rows that share a label in `groups` are held out together."""
+        """Fit to X (rows, inputs) and y (rows,). Rows of one label in `groups` are held out together."""
         X, y = validate_data(self, X, y, dtype=np.float64, order="C", y_numeric=True, ensure_min_samples=2)
         check_consistent_length(X, groups)
         index = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]

@@ -16,7 +16,7 @@ class DeepNetwork(CompiledRegressor):
     """`depth` hidden layers of `width` units.
 
     The learning rate falls to zero over `max_steps` batches. Training stops after `patience` looks at the
-    held-out groups without a gain, and the best weights are restored. `validation_curve_` has each look's RMSE.
+    held-out groups without a gain, and the best weights are restored. `validation_curve_` has the RMSEs.
     """
 
     def __init__(

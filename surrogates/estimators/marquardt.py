@@ -28,18 +28,20 @@ class MarquardtNetwork(CompiledRegressor):
     """tanh units and a linear output, stopped on the error of held-out groups.
 
     With `hidden=None`, every width up to `max_hidden` is tried. The one kept has the least validation error
-    plus a quarter of its gap to the training error, and `sweep_` lists them all. `decay` penalises the squared
-    weights. `network_` is the fitted network in standardised units.
+    plus a quarter of its gap to the training error, and `sweep_` lists them all. It then takes `final_steps`
+    on every row, so that none goes unused. `decay` penalises the squared weights. `network_` is the fitted
+    network in standardised units.
     """
 
     def __init__(
         self,
         hidden: int | None = None,
         max_hidden: int = 25,
-        decay: float = 0.1,
+        decay: float = 0.5,
         validation_fraction: float = 0.15,
         patience: int = 6,
-        max_iter: int = 100,
+        max_steps: int = 100,
+        final_steps: int = 10,
         random_state: int | None = 0,
     ) -> None:
         self.hidden = hidden
@@ -47,12 +49,13 @@ class MarquardtNetwork(CompiledRegressor):
         self.decay = decay
         self.validation_fraction = validation_fraction
         self.patience = patience
-        self.max_iter = max_iter
+        self.max_steps = max_steps
+        self.final_steps = final_steps
         self.random_state = random_state
 
     def _train(self, X: Floats, y: Floats, groups: Ints) -> Network:
         self._require(
-            max_hidden=(1, 201), decay=(0, np.inf), validation_fraction=(0, 1), max_iter=(1, np.inf)
+            max_hidden=(1, 201), decay=(0, np.inf), validation_fraction=(0, 1), max_steps=(1, np.inf)
         )
         if self.hidden is not None:
             self._require(hidden=(1, 201))
@@ -67,15 +70,16 @@ class MarquardtNetwork(CompiledRegressor):
 
         widths = range(1, self.max_hidden + 1) if self.hidden is None else [self.hidden]
         live = np.r_[varies(X), True]
-        trained = [self._descend(_initial(width, live, rng), sample, validation) for width in widths]
+        trained = [
+            self._descend(_initial(width, live, rng), sample, validation, self.max_steps) for width in widths
+        ]
         errors = np.array([[_rmse(weights, rows) for rows in (sample, validation)] for weights in trained])
         self.sweep_ = [WidthTrial(w, *map(float, e * y_spread)) for w, e in zip(widths, errors, strict=True)]
-        best = int(np.argmin(errors[:, 1] + GAP * np.abs(errors[:, 1] - errors[:, 0])))
+        best = int(np.argmin(errors[:, 1] + 0.25 * np.abs(errors[:, 1] - errors[:, 0])))
         self.hidden_, weights = widths[best], trained[best]
         if len(sample.y) < len(training.y):
-            weights = self._descend(weights, training, validation)
-        if FINAL:
-            weights = self._descend(weights, Rows(design, target), Rows(design, target), FINAL)
+            weights = self._descend(weights, training, validation, self.max_steps)
+        weights = self._descend(weights, Rows(design, target), Rows(design, target), self.final_steps)
 
         first, second = _layers(weights, design.shape[1])
         self.network_ = Network(
@@ -83,7 +87,7 @@ class MarquardtNetwork(CompiledRegressor):
         )
         return self.network_.rescaled(centre, spread, y_centre, y_spread)
 
-    def _descend(self, weights: Floats, training: Rows, validation: Rows, steps: int = 0) -> Floats:
+    def _descend(self, weights: Floats, training: Rows, validation: Rows, steps: int) -> Floats:
         """The weights with the least validation error along the way."""
 
         def loss(weights: Floats) -> float:
@@ -92,7 +96,7 @@ class MarquardtNetwork(CompiledRegressor):
         damping, current = 0.1 * len(training.y), loss(weights)
         best, least, stale = weights, _rmse(weights, validation), 0
         identity = np.eye(len(weights))
-        for _ in range(steps or self.max_iter):
+        for _ in range(steps):
             curvature, gradient = normal_equations(weights, training)
             gradient += self.decay * weights
             while True:
@@ -110,10 +114,6 @@ class MarquardtNetwork(CompiledRegressor):
             if stale >= self.patience:
                 break
         return best
-
-
-GAP = 0.25
-FINAL = 0
 
 
 def residuals(weights: Floats, rows: Rows) -> tuple[Floats, Floats]:
