@@ -1,0 +1,101 @@
+"""Bayesian optimisation: a Gaussian process of the error, and expected improvement."""
+
+from collections.abc import Generator
+
+import numpy as np
+from scipy.linalg import cho_solve, cholesky, solve_triangular
+from scipy.optimize import minimize
+from scipy.spatial.distance import cdist
+from scipy.special import ndtr
+
+from mixopt.surrogates.arrays import Floats
+from mixopt.surrogates.tuning.space import Settings, Space, identity, settings_at
+
+CANDIDATES = 150  # of each kind: anywhere, and near the best trials
+REFIT_GROWTH = 1.3  # the kernel is fitted again when the trials have grown by this factor
+
+
+def bayesian_search(space: Space, seed: int) -> Generator[Settings, float, None]:
+    """Yields settings and is sent their errors."""
+    rng = np.random.default_rng(seed)
+    size = len(space)
+    starts = 2 * size + 2
+    latin = rng.permuted(np.tile(np.arange(starts), (size, 1)), axis=1).T
+    design = (latin + rng.random(latin.shape)) / starts
+    prior = np.log([0.6] * size + [1.5, 0.03])  # length scales, signal variance, noise variance
+    kernel, fitted_on = prior, 0
+    points: list[Floats] = []
+    errors: list[float] = []
+    seen: set[tuple] = set()
+    while True:
+        if len(points) < starts:
+            candidates = np.vstack([design[len(points)], rng.random((CANDIDATES, size))])
+        else:
+            X, y = np.array(points), _scores(np.array(errors))
+            if len(y) >= REFIT_GROWTH * fitted_on:
+                kernel, fitted_on = _fit_kernel(X, y, kernel, prior), len(y)
+            leaders = X[rng.choice(np.argsort(y, kind="stable")[:5], CANDIDATES)]
+            moves = rng.normal(size=leaders.shape) * rng.choice([0.03, 0.1, 0.25], (CANDIDATES, 1))
+            candidates = np.vstack([np.clip(leaders + moves, 0, 1), rng.random(leaders.shape)])
+            candidates = candidates[
+                np.argsort(-expected_improvement(X, y, kernel, candidates), kind="stable")
+            ]
+        point = next((p for p in candidates if identity(settings_at(space, p)) not in seen), None)
+        if point is None:
+            return
+        settings = settings_at(space, point)
+        seen.add(identity(settings))
+        points.append(point)
+        errors.append((yield settings))
+
+
+def expected_improvement(X: Floats, y: Floats, kernel: Floats, candidates: Floats) -> Floats:
+    """How far each candidate is expected to fall below the best trial, with the trials' noise smoothed out."""
+    scales, (signal, noise) = np.exp(kernel[:-2]), np.exp(kernel[-2:])
+    covariance = signal * _matern(cdist(X / scales, X / scales))
+    root = cholesky(covariance + noise * np.eye(len(y)), lower=True)
+    weights = cho_solve((root, True), y)
+    cross = signal * _matern(cdist(candidates / scales, X / scales))
+    explained = np.sum(solve_triangular(root, cross.T, lower=True) ** 2, axis=0)
+    spread = np.sqrt(np.maximum(signal - explained, 1e-12))
+    z = (np.min(covariance @ weights) - cross @ weights) / spread
+    return spread * (z * ndtr(z) + np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi))
+
+
+def kernel_loss(kernel: Floats, X: Floats, y: Floats, prior: Floats) -> tuple[float, Floats]:
+    """The negative log posterior of the kernel's log parameters, and its gradient."""
+    signal, noise = np.exp(kernel[-2:])
+    squares = ((X[:, None] - X) / np.exp(kernel[:-2])) ** 2
+    distance = np.sqrt(squares.sum(axis=2))
+    covariance = signal * _matern(distance)
+    root = cholesky(covariance + noise * np.eye(len(y)), lower=True)
+    inverse = cho_solve((root, True), np.eye(len(y)))
+    weights = inverse @ y
+    slope = (inverse - np.outer(weights, weights)) / 2
+    decay = signal * 5 / 3 * (1 + np.sqrt(5) * distance) * np.exp(-np.sqrt(5) * distance)
+    gradient = np.r_[
+        np.tensordot(slope * decay, squares), np.sum(slope * covariance), noise * np.trace(slope)
+    ]
+    away = kernel - prior
+    return y @ weights / 2 + np.log(np.diag(root)).sum() + away @ away / 2, gradient + away
+
+
+def _fit_kernel(X: Floats, y: Floats, start: Floats, prior: Floats) -> Floats:
+    bounds = [(centre - 4, centre + 4) for centre in prior]
+    options = {"maxiter": 15, "ftol": 1e-4}
+    return minimize(kernel_loss, start, (X, y, prior), "L-BFGS-B", jac=True, bounds=bounds, options=options).x
+
+
+def _matern(distance: Floats) -> Floats:
+    r = np.sqrt(5) * distance
+    return (1 + r + r * r / 3) * np.exp(-r)
+
+
+def _scores(errors: Floats) -> Floats:
+    """Standardised errors, with the bad ones drawn in so that the process spends its detail on the good."""
+    finite = errors[np.isfinite(errors)]
+    if not len(finite) or not np.ptp(finite):
+        return np.zeros(len(errors))
+    excess = np.minimum(errors, finite.max()) - finite.min()
+    warped = np.log(excess + np.median(excess[excess > 0]))
+    return (warped - warped.mean()) / warped.std()

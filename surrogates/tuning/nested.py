@@ -1,0 +1,70 @@
+"""Tuning with an honest error: each row is predicted by a model whose tuning never saw its group."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mixopt.surrogates.arrays import Floats
+from mixopt.surrogates.catalogue import fit_estimator, make_estimator
+from mixopt.surrogates.folds import Fold, group_folds
+from mixopt.surrogates.parallel import run_all
+from mixopt.surrogates.samples import Samples
+
+_storage: ContextVar[Path | None] = ContextVar("storage", default=None)
+
+
+@dataclass(frozen=True, eq=False)
+class Tuned:
+    settings: dict[str, Any]  # the best on all rows, with the fixed ones
+    held_out: Floats  # (rows,)
+    history: dict[str, np.ndarray]  # of the search on all rows
+
+
+@contextmanager
+def resuming(folder: Path | str) -> Iterator[None]:
+    """Inside this block, searches keep their trials in `folder` and take up any that they find there."""
+    token = _storage.set(Path(folder).absolute())
+    try:
+        yield
+    finally:
+        _storage.reset(token)
+
+
+def storage_folder() -> Path | None:
+    """The folder of the enclosing `resuming` block."""
+    return _storage.get()
+
+
+def tune_nested(
+    samples: Samples, model: str, tuner: str, seed: int, fixed: dict[str, Any], **options: Any
+) -> Tuned:
+    """Tune on all rows, and again without each fold in order to predict it. `options` go to `tune`."""
+    from mixopt.surrogates.tuning.search import tune  # here, so that `resuming` loads no Optuna
+
+    if len(np.unique(samples.groups)) < 3:
+        raise ValueError(
+            "tuning needs at least three groups: one to test on, and two to choose settings with"
+        )
+    search = partial(
+        tune, model=model, tuner=tuner, seed=seed, fixed=fixed, storage=storage_folder(), **options
+    )
+
+    def predict(fold: Fold) -> Floats:
+        seen = samples.take(fold[0])
+        # Finalists differ by their luck on the tuning folds, which held-out rows do not share.
+        settings = search(seen, finalists=0).settings
+        return fit_estimator(make_estimator(model, seed, **settings), seen).predict(samples.X[fold[1]])
+
+    folds = group_folds(samples.groups, seed)
+    jobs: list[Any] = [partial(search, samples), *(partial(predict, fold) for fold in folds)]
+    best, *predictions = run_all(lambda job: job(), jobs)
+    held_out = np.empty(len(samples.y))
+    for (_, unseen), predicted in zip(folds, predictions, strict=True):
+        held_out[unseen] = predicted
+    return Tuned(best.settings, held_out, best.history)
