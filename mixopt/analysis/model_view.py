@@ -1,0 +1,76 @@
+"""A response's model as a function of the user's own inputs, with one column for a category."""
+
+from typing import Any
+
+import numpy as np
+
+from mixopt.fitting.forecaster import input_expressions
+from mixopt.fitting.models import Evidence, Models
+from mixopt.problems import expression as ex
+from mixopt.problems.conditions import encode
+from mixopt.problems.expression import Reading, Variable
+from mixopt.problems.program import Program
+from mixopt.problems.vocabulary import Vocabulary
+from mixopt.surrogates.arrays import Floats
+
+
+class ModelView:
+    """The inputs are those that the response states, or else the materials and conditions that it depends on.
+
+    `tested` holds them for the measured `rows` of the evidence, and `given` for the mix to explain, if any.
+    Inputs that never change are left out. Derived features are recomputed, so their effect goes to their sources.
+    """
+
+    def __init__(
+        self, models: Models, evidence: Evidence, response: str, mix: dict[str, Floats] | None
+    ) -> None:
+        problem, model = models.problem, models[response]
+        recorded = [name for name in evidence.columns if name not in (*problem.variables, *problem.responses)]
+        features = input_expressions(Vocabulary(problem, recorded), model.inputs, Reading(response))
+        stated, inputs = problem.responses[response].inputs is not None, {}
+        for position, (text, feature) in enumerate(zip(model.inputs, features, strict=True)):
+            sources = ex.variables(feature)
+            if stated and not all(name in evidence.labels for name in sources):
+                inputs[text], features[position] = feature, ex.as_sum(Variable(text))
+            else:
+                inputs |= {name: ex.as_sum(Variable(name)) for name in sources}
+
+        measured = evidence.columns.get(response, np.zeros(len(evidence.rows)))
+        self.rows = np.flatnonzero(~np.isnan(measured))
+        needed = ex.variables(*inputs.values())
+        table = np.column_stack([evidence.columns[name][self.rows] for name in needed])
+        if mix is not None:
+            table = np.vstack([table, np.column_stack([mix[name] for name in needed])])
+        values = Program(list(inputs.values()), needed)(table)
+        self._first, self._varying = values[0], np.ptp(values, axis=0) > 1e-12 * np.abs(values).max(axis=0)
+        self.names = [name for name, varies in zip(inputs, self._varying, strict=True) if varies]
+        self.tested, self.given = np.split(values[:, self._varying], [len(self.rows)])
+        self.labels = {
+            name: {encode(level): level for level in evidence.labels[name]}
+            for name in self.names
+            if name in evidence.labels
+        }
+        self.surrogate, self._features = model.surrogate, Program(features, list(inputs))
+        seen = self._features(values[: len(self.rows)])
+        self._stand_ins = np.median(seen, axis=0), seen.max(axis=0), seen.min(axis=0)
+
+    def predict(self, X: Floats) -> Floats:
+        values = np.tile(self._first, (len(X), 1))
+        values[:, self._varying] = X
+        features = self._features(values)
+        if not np.isfinite(features).all():  # a blend of two mixes may have no binder to divide by
+            cases = [np.isnan(features), features == np.inf, features == -np.inf]
+            features = np.select(cases, self._stand_ins, features)
+        return self.surrogate.forecast(features).mean
+
+    def levels(self, column: int, count: int) -> Floats:
+        """A category's tested codes, or evenly spaced values over the tested range."""
+        values = self.tested[:, column]
+        if self.names[column] in self.labels:
+            return np.unique(values)
+        return np.linspace(values.min(), values.max(), count)
+
+    def shown(self, column: int, values: Floats) -> list[Any]:
+        """Numbers as they are, and a category's codes as its labels."""
+        labels = self.labels.get(self.names[column], {})
+        return [labels.get(value, value) for value in values.tolist()]
