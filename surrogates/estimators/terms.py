@@ -73,7 +73,7 @@ def candidate_terms(X: Floats, inputs: Ints, degree: int) -> Ints:
 
 def estimable(design: Floats) -> Ints:
     """The columns that are not combinations of earlier ones."""
-    columns = np.linalg.qr(design, mode="r").T  # the same angles in fewer dimensions
+    columns = np.transpose(np.linalg.qr(design, mode="r"))  # the same angles in fewer dimensions
     basis = np.empty_like(columns)
     kept: list[int] = []
     for number, column in enumerate(columns):

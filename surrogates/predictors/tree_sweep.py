@@ -135,7 +135,7 @@ def _sweep(
                 base, below = (inputs[i, 3] + column) * LANES, first + column * RANKS_PER_COLUMN
                 for lane in range(rows):
                     ranks[u(base + lane)] = min(max(np.int64(found[lane]) - below, 0), RANKS_PER_COLUMN)
-        _sum_trees(ranks, sizes, columns, splits, tables, sums)
+        _sum_trees(ranks, sizes, columns, splits, tables, sums)  # type: ignore[call-arg]
         for lane in range(rows):
             out[u(start + lane)] = offset + sums[lane]
 

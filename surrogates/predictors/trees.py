@@ -30,7 +30,9 @@ class TreeEnsemble(Predictor):
     def __post_init__(self) -> None:
         # The kernels check no index, and these arrays may come from a file.
         nodes = len(self.feature)
-        sized = all(a.shape == (nodes,) for a in (self.threshold, self.left, self.right, self.value))
+        sized = self.inputs > 0 and all(
+            a.shape == (nodes,) for a in (self.threshold, self.left, self.right, self.value)
+        )
         if not (sized and _well_formed(self.feature, self.left, self.right, self.roots, self.inputs)):
             raise ValueError("the nodes do not form trees")
 
@@ -49,7 +51,7 @@ class TreeEnsemble(Predictor):
         if box.shape != (2, self.inputs):
             raise ValueError(f"expected bounds for {self.inputs} inputs")
         nodes = (self.feature, self.threshold, self.left, self.right, self.value, self.roots)
-        pruned = [np.empty_like(array) for array in nodes]
+        pruned: list[np.ndarray] = [np.empty_like(array) for array in nodes]
         size, trees, constant = _prune(*nodes, box, *pruned)
         feature, threshold, left, right, value = (array[:size] for array in pruned[:5])
         roots = pruned[5][:trees]

@@ -1,5 +1,6 @@
 """Predictors made from other predictors."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +13,7 @@ def sigmoid(z: Floats) -> Floats:
     return 0.5 + 0.5 * np.tanh(0.5 * z)  # this form cannot overflow
 
 
-_LINKS = {"identity": lambda z: z, "exp": np.exp, "logistic": sigmoid}
+_LINKS: dict[str, Callable[[Floats], Floats]] = {"identity": lambda z: z, "exp": np.exp, "logistic": sigmoid}
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,6 @@
 """Explanations of models whose truth is known, on synthetic tables."""
 
 import json
-import subprocess
 import sys
 
 import numpy as np
@@ -10,6 +9,7 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 import mixopt
+from mixopt.cli.app import main
 
 PROBLEM = """
 basis = "mass"
@@ -154,19 +154,22 @@ def test_bad_requests_are_refused(problem, arguments, message):
         mixopt.explain(problem, **arguments)
 
 
-def test_the_command_prints_tables_and_json_and_writes_files(folder):
-    def run(*arguments):
-        command = [sys.executable, "-c", "from mixopt.cli.app import main; main()", "explain", "problem.toml"]
-        return subprocess.run([*command, *arguments], cwd=folder, capture_output=True, text=True)
+def test_the_command_prints_tables_and_json_and_writes_files(folder, monkeypatch, capsys):
+    def run(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["mixopt", "explain", "problem.toml", *arguments])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        assert stop.value.code == status
+        return capsys.readouterr()
 
-    text = run("--row", "4", "--pair", "curing", "cement", "--out", "out").stdout
+    monkeypatch.chdir(folder)
+    text = run("--row", "4", "--pair", "curing", "cement", "--out", "out").out
     for heading in ("Importance", "This mix", "open air -> ", "Analysis of variance", "Real: strength ="):
         assert heading in text
-    printed = json.loads(run("--json", "--mix", "cement=80,slag=20,water=45,curing=steam").stdout)
+    printed = json.loads(run("--json", "--mix", "cement=80,slag=20,water=45,curing=steam").out)
     explained = printed["responses"]["strength"]
     assert explained["predicted"] == pytest.approx(56.6, abs=0.1)
     written = pd.read_csv(folder / "out" / "strength-importance.csv")
     pd.testing.assert_frame_equal(written, pd.DataFrame(explained["importance"]))
-    refused = run("--mix", "cement=80,aeg=7")
-    assert refused.returncode == 2
-    assert "'aeg' is not a material or condition" in refused.stderr
+    assert run("--mix", "tests.csv", "--row", "4", "--json").out == run("--row", "4", "--json").out
+    assert "'aeg' is not a material or condition" in run("--mix", "cement=80,aeg=7", status=2).err

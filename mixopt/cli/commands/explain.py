@@ -120,7 +120,8 @@ def _show_sweeps(response: str, explained: "ResponseExplanation") -> None:
     for name in explained.importance["input"]:
         curve = explained.sweeps[explained.sweeps["input"] == name]
         points = few(curve, curve["value"])[["value", "predicted"]].itertuples(index=False)
-        lines.append([name, *(f"{terminal.figure(x)} -> {terminal.figure(y)}" for x, y in points)])
+        cells = [name, *(f"{terminal.figure(x)} -> {terminal.figure(y)}" for x, y in points)]
+        lines.append(dict(enumerate(cells)))
     sweeps = pd.DataFrame(lines).fillna("").rename(columns=lambda number: "" if number else "input")
     terminal.show_table(sweeps, f"One input at a time, {where}: value -> {response}")
     if explained.pair is not None:
