@@ -4,13 +4,98 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mixopt.surrogates.arrays import Floats
+from mixopt.surrogates.arrays import Floats, Ints
+from mixopt.surrogates.jit import kernel
+from mixopt.surrogates.predictors.process import squared_distances
 from mixopt.surrogates.storage import Stored
+
+LOGITS = np.linspace(-20, 20, 801)  # the chances at which `Spread.scores` is tabulated
+LEAST_OF_MEAN = 0.25  # of the variance of a test: the mean is never taken as known
+
+
+@dataclass(frozen=True, eq=False)
+class Remoteness(Stored):
+    """The distance to the nearest tested sites: a soft minimum, so that several count for more than one."""
+
+    columns: Ints  # (d,), every input but time
+    scales: Floats  # (d,)
+    sites: Floats  # (d, sites), scaled
+    groups: Ints  # (sites,)
+
+    def __post_init__(self) -> None:
+        # The kernel checks no index, and these arrays may come from a file.
+        if (
+            self.sites.shape != (len(self.columns), len(self.groups))
+            or self.scales.shape != self.columns.shape
+        ):
+            raise ValueError("the arrays do not form a set of sites")
+
+    def logs(self, X: Floats, without: Ints | None = None) -> Floats:
+        """The log distance of each row, leaving out the sites of one group per row."""
+        out = np.empty(len(X))
+        points = np.ascontiguousarray(X[:, self.columns] * self.scales)
+        _log_distances(
+            points, np.full(len(X), -1) if without is None else without, self.sites, self.groups, out
+        )
+        return out
+
+    @property
+    def cost(self) -> float:
+        return 0.1 + len(self.groups) * (0.0003 + 0.00007 * len(self.columns))
 
 
 @dataclass(frozen=True, eq=False)
 class Spread(Stored):
-    error: float
+    """The scale of an error, log-linear in remoteness, predicted level and time; and the errors' distribution."""
 
-    def scales(self, X: Floats) -> Floats:
-        return np.full(len(X), self.error)
+    remoteness: Remoteness
+    time: int | None
+    origin: float  # of time
+    offset: float  # added to a prediction before its log is taken
+    ranges: Floats  # (3, 3): the least, typical and greatest log distance, log level and log time calibrated
+    slopes: Floats  # (5,): on 1, those three, and the square of the last
+    extent: Floats  # the least and greatest results, and their standard deviation
+    scatter: float  # the share of a typical error's variance that is the scatter of one test
+    scores: Floats  # errors over their scales at the chances LOGITS; rising, and 0 at one half
+
+    def scales(self, distance: Floats, mean: Floats, times: Floats | None, of_mean: bool = False) -> Floats:
+        """The scale of the error of a test, or of the mean, at these log distances. Arguments broadcast."""
+        (near, usual, far), (low, middle, high), (first, midway, last) = self.ranges.tolist()
+        constant, by_distance, by_level, by_time, by_square = self.slopes.tolist()
+        least, greatest, deviation = self.extent.tolist()
+        level = np.log(np.maximum(mean + self.offset, 1e-300))
+        log = constant + by_level * (np.minimum(np.maximum(level, low), high) - middle)
+        widening = by_distance * (np.maximum(distance, near) - usual)
+        # Past what was calibrated, errors are taken to grow in proportion.
+        widening = widening + max(1 - by_distance, 0.0) * np.maximum(distance - far, 0.0)
+        factor = np.exp(widening) * (
+            1 + np.maximum(np.maximum(mean - greatest, least - mean), 0.0) / deviation
+        )
+        if times is not None:
+            when = np.log(np.maximum(times - self.origin, 1e-300))
+            inside = np.minimum(np.maximum(when, first), last)
+            log = log + (inside - midway) * (by_time + by_square * (inside - midway))
+            factor = factor * (1 + np.minimum(np.abs(when - inside), 10.0))
+        if of_mean:
+            factor = np.sqrt(np.maximum(factor**2 - self.scatter, LEAST_OF_MEAN * factor**2))
+        return np.exp(log) * factor
+
+    def score(self, p: float) -> float:
+        if not 0 < p < 1:
+            raise ValueError(f"a chance lies between 0 and 1, not {p}")
+        return float(np.interp(np.log(p / (1 - p)), LOGITS, self.scores))
+
+    def chance(self, score: Floats) -> Floats:
+        return 1 / (1 + np.exp(-np.interp(score, self.scores, LOGITS)))
+
+
+@kernel(fastmath=True)
+def _log_distances(points: Floats, without: Ints, sites: Floats, groups: Ints, out: Floats) -> None:
+    squares = np.empty(len(groups))
+    for row in range(len(points)):
+        squared_distances(points[row], sites, squares)
+        total, own = 1e-200, without[row]
+        for j in range(len(groups)):
+            near = 1 / (squares[j] + 1e-6)
+            total += 0.0 if groups[j] == own else (near * near) * (near * near)
+        out[row] = -np.log(total) / 8

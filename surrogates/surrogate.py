@@ -1,39 +1,21 @@
 """A trained model with calibrated bounds."""
 
 from dataclasses import dataclass, field, replace
-from statistics import NormalDist
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from mixopt.surrogates.arrays import Floats
+from mixopt.surrogates.forecast import Forecast, RisingForecast
 from mixopt.surrogates.predictors.base import Predictor
 from mixopt.surrogates.samples import Samples
 from mixopt.surrogates.spread import Spread
 from mixopt.surrogates.storage import Stored
 
+__all__ = ["Forecast", "Surrogate"]
 
-@dataclass(frozen=True, eq=False)
-class Forecast:
-    """What is expected of some rows."""
-
-    mean: Floats  # the plain prediction
-    scale: Floats
-    floor: float
-
-    def quantile(self, p: float, of_mean: bool = False) -> Floats:
-        """The value that a single test (or, with `of_mean`, the true mean) stays below with chance `p`."""
-        if p == 0.5:
-            return self.mean
-        return np.maximum(
-            self.mean + NormalDist().inv_cdf(p) * self.scale * (0.9 if of_mean else 1), self.floor
-        )
-
-    def chance_below(self, value: float | Floats, of_mean: bool = False) -> Floats:
-        """The inverse of `quantile`."""
-        from scipy.special import ndtr
-
-        return ndtr((value - self.mean) / (self.scale * (0.9 if of_mean else 1)))
+MAX_KNOTS = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,26 +30,69 @@ class Surrogate(Stored):
     spread: Spread
     notes: tuple[str, ...] = ()
     tuning: dict[str, Any] = field(default_factory=dict)  # the tuner's history
+    period: tuple[float, float] | None = None  # the times that `within` has confined a rising model to
 
     def forecast(self, X: Floats) -> Forecast:
-        X = np.ascontiguousarray(X, dtype=float)
-        floor = 0.0 if self.samples.non_negative else -np.inf
-        return Forecast(np.maximum(self.predictor.predict(X), floor), self.spread.scales(X), floor)
+        """The forecast for inputs of shape (rows, inputs), never negative or falling if the samples say so."""
+        X = np.ascontiguousarray(X, dtype=np.float64)
+        if self._passes == 1:
+            return Forecast(X, self.predictor.predict(X), self.spread, self._floor)
+        return RisingForecast(
+            X, self.predictor, self.spread, self._floor, self._knots, self.period is not None
+        )
 
     def held_out_forecast(self) -> Forecast:
         """The forecast of each training row as an unseen one, for coverage plots."""
-        floor = 0.0 if self.samples.non_negative else -np.inf
-        return Forecast(np.maximum(self.held_out, floor), self.spread.scales(self.samples.X), floor)
+        groups = np.unique(self.samples.groups, return_inverse=True)[1]
+        return Forecast(self.samples.X, self.held_out, self.spread, self._floor, groups)
 
     def within(self, lower: Floats, upper: Floats) -> "Surrogate":
-        """A faster equal for inputs inside this box. Fixed inputs have lower == upper; ends may be infinite."""
-        return replace(self, predictor=self.predictor.within(lower, upper))
+        """A faster one for inputs inside this box. Fixed inputs have lower == upper; ends may be infinite.
+
+        It gives the same forecasts, or lower ones where the raw model falls with time.
+        """
+        lower, upper, period = np.array(lower, dtype=float), np.array(upper, dtype=float), None
+        if self._rising:
+            time, knots = self.samples.time, self._knots
+            period = (float(lower[time]), float(upper[time]))
+            lower[time] = knots[knots <= period[0]].max(initial=knots[0])
+            upper[time] = knots[knots >= period[1]].min(initial=knots[-1])
+        return replace(self, predictor=self.predictor.within(lower, upper), period=period)
 
     @property
     def cost(self) -> float:
-        """Rough microseconds a row."""
-        return self.predictor.cost
+        """Rough microseconds a row, with one bound."""
+        return self._passes * self.predictor.cost + self.spread.remoteness.cost + 0.2 * self._passes
 
     @property
     def smooth(self) -> bool:
         return self.predictor.smooth
+
+    @property
+    def _rising(self) -> bool:
+        return self.samples.rising and self.samples.time is not None
+
+    @property
+    def _floor(self) -> float:
+        return 0.0 if self.samples.non_negative else -np.inf
+
+    @cached_property
+    def _knots(self) -> Floats:
+        """The tested times; of very many, the commonest in each stretch of log time, and the two ends."""
+        levels, counts = np.unique(self.samples.X[:, self.samples.time], return_counts=True)
+        if len(levels) <= MAX_KNOTS:
+            return levels
+        logs = np.log(levels - self.spread.origin)
+        stretch = np.searchsorted(np.linspace(logs[0], logs[-1], MAX_KNOTS - 1)[1:-1], logs)
+        order = np.lexsort((-counts, stretch))
+        commonest = order[np.unique(stretch[order], return_index=True)[1]]
+        return np.union1d(levels[commonest], levels[[0, -1]])
+
+    @cached_property
+    def _passes(self) -> int:
+        """How many times a forecast calls the predictor, at most; 1 only where it needs no shaping in time."""
+        if not self._rising:
+            return 1
+        if self.period is None:
+            return max(len(self._knots), 2)
+        return 1 if self.period[0] == self.period[1] and self.period[0] in self._knots else 2

@@ -1,0 +1,128 @@
+"""From held-out errors to a `Spread`."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, gammaln, stdtrit
+
+from mixopt.surrogates.arrays import Floats, Ints
+from mixopt.surrogates.folds import group_folds
+from mixopt.surrogates.samples import Samples
+from mixopt.surrogates.sites import find_sites, site_columns, standard_scales, time_origin, times_of
+from mixopt.surrogates.spread import LOGITS, Remoteness, Spread
+
+ENOUGH_GROUPS = 30  # with fewer, the results are told that their bounds were widened
+MAX_SITES = 1500
+MIN_REPEATS = 5  # degrees of freedom before repeated tests are believed about the scatter
+MAX_SCATTER = 0.75
+ANCHORS = np.array([0.875, 0.9, 0.925, 0.95])  # chances at which each tail is matched to the errors
+TAILS = np.array([3.0, 4.0, 6.0, 10.0, 20.0])  # Student's degrees of freedom
+# Beliefs about the slopes on log distance, log level, log time and its square.
+BELIEF, DOUBT = np.array([0.3, 0.3, 0.0, 0.0]), np.array([0.2, 0.3, 0.1, 0.04])
+LEAST_WIDENING = 0.15  # slope on log distance
+
+
+def fit_spread(
+    samples: Samples, held_out: Floats, scales: Floats | None = None, scatter: float = 0.0
+) -> tuple[Spread, tuple[str, ...]]:
+    """The spread of predictions like `held_out`, and what the user should know of it.
+
+    `scales` weigh the inputs in distances. `scatter`, of one test, is used if no tests were repeated.
+    """
+    y, times = samples.y, times_of(samples)
+    group = np.unique(samples.groups, return_inverse=True)[1]
+    count = int(group.max()) + 1
+    if count < 2:
+        raise ValueError("bounds need at least two groups")
+    if not np.isfinite(held_out).all():
+        raise ValueError("the model's held-out predictions are not all finite")
+    sites, site_group, site = find_sites(samples)
+    scales = standard_scales(sites) if scales is None else scales
+    kept = np.sort(np.random.default_rng(0).permutation(len(sites))[:MAX_SITES])
+    remoteness = Remoteness(
+        site_columns(samples), scales, np.ascontiguousarray((sites[kept] * scales).T), site_group[kept]
+    )
+
+    size = float(np.abs(y).max()) or 1.0
+    deviation = max(float(y.std()), 1e-9 * size)
+    offset = 0.1 * float(y.mean()) if y.min() >= 0 else 0.0
+    level = np.log(np.maximum(held_out, 0.0) + offset) if offset else np.zeros(len(y))
+    origin = time_origin(times)
+    terms = np.column_stack([remoteness.logs(samples.X, group), level, np.log(times - origin)])
+    ranges = np.column_stack([terms.min(axis=0), terms.mean(axis=0), terms.max(axis=0)])
+    ranges[0] = np.quantile(terms[:, 0], [0.1, 0.5, 0.95])
+    terms = np.clip(terms, ranges[:, 0], [np.inf, *ranges[1:, 2]]) - ranges[:, 1]
+    terms = np.column_stack([np.ones(len(y)), terms, terms[:, 2] ** 2])
+
+    errors = y - held_out
+    sizes = np.maximum(np.abs(errors), 1e-9 * size)
+    weights = np.bincount(group)[group] ** -0.5  # the rows of a group share part of their error
+    slopes = _fit_slopes(terms, sizes, weights)
+    unseen_scale = np.empty(len(y))
+    for seen, unseen in group_folds(group, 0, 5):
+        unseen_scale[unseen] = np.exp(terms[unseen] @ _fit_slopes(terms[seen], sizes[seen], weights[seen]))
+
+    scatter = _repeat_scatter(y, site, times) or scatter
+    share = min(scatter**2 / float(np.mean(sizes**2)), MAX_SCATTER)
+    scores = _fit_scores(np.copysign(sizes, errors) / unseen_scale, weights, count)
+    extent = np.array([y.min(), y.max(), deviation])
+    spread = Spread(remoteness, samples.time, origin, offset, ranges, slopes, extent, share, scores)
+    if count >= ENOUGH_GROUPS:
+        return spread, ()
+    return spread, (f"only {count} mixes are too few to calibrate the bounds, so they were widened",)
+
+
+def _fit_slopes(terms: Floats, sizes: Floats, weights: Floats) -> Floats:
+    """The most probable log-linear scale, for errors with the tails of Student's t on 8 degrees of freedom."""
+
+    def objective(slopes: Floats) -> tuple[float, Floats]:
+        logs, stray = terms @ slopes, (slopes[1:] - BELIEF) / DOUBT
+        excess = 2 * (log_sizes - logs) - np.log(8)
+        gradient = (weights * (1 - 9 * expit(excess))) @ terms
+        gradient[1:] += stray / DOUBT
+        return weights @ (logs + 4.5 * np.logaddexp(0, excess)) + stray @ stray / 2, gradient
+
+    unit = np.sqrt(np.mean(sizes**2))
+    log_sizes = np.log(
+        np.maximum(sizes / unit, 0.05)
+    )  # exact hits, as at a cap, must not shrink a scale to 0
+    bounds = [(None, None), (LEAST_WIDENING, 1.5), (-1.0, 1.0), (None, None), (None, None)]
+    slopes = minimize(objective, np.append(0.0, BELIEF), jac=True, method="L-BFGS-B", bounds=bounds).x
+    slopes[0] += np.log(unit)
+    return slopes
+
+
+def _fit_scores(scores: Floats, weights: Floats, groups: int) -> Floats:
+    """Student's t, with each tail stretched to match the scores' own, tabulated at LOGITS."""
+    sizes = np.abs(scores)
+    # As in conformal prediction, the next error is one more than those seen.
+    ranks = np.minimum((2 * ANCHORS - 1) * (1 + 1 / groups), 1.0)
+    pooled = np.quantile(sizes, ranks).mean()
+    tails = max(TAILS, key=lambda tails: _plausibility(sizes / pooled, weights, tails))
+    tails = min(tails, max(groups - 1, 2))
+    anchor = stdtrit(tails, ANCHORS).mean()
+    # Few errors say more through their mean square than through their tails, and little about skew.
+    trust = groups / (groups + ENOUGH_GROUPS)
+    pooled = trust * pooled + (1 - trust) * np.sqrt(np.mean(sizes**2)) * stdtrit(groups - 1, ANCHORS).mean()
+    below, above = np.quantile(-scores, ANCHORS).mean(), np.quantile(scores, ANCHORS).mean()
+    skew = groups / (groups + 200) * (below - above) / max(abs(below) + abs(above), 1e-300)
+    curve = -stdtrit(tails, expit(-np.abs(LOGITS))) * np.sign(LOGITS)
+    return curve * pooled / anchor * (1 + 1 / groups) * (1 - np.clip(skew, -0.5, 0.5) * np.sign(LOGITS))
+
+
+def _plausibility(sizes: Floats, weights: Floats, tails: float) -> float:
+    """The log posterior of these degrees of freedom, for errors that are about 1 at the anchors."""
+    anchor = stdtrit(tails, ANCHORS).mean()
+    density = gammaln((tails + 1) / 2) - gammaln(tails / 2) - np.log(tails) / 2 + np.log(anchor)
+    density = density - (tails + 1) / 2 * np.log1p((sizes * anchor) ** 2 / tails)
+    return float(weights @ density - np.log(tails / 6) ** 2)
+
+
+def _repeat_scatter(y: Floats, site: Ints, times: Floats) -> float:
+    """The pooled standard deviation of repeated tests, or 0. Equal results are copies, not repeats."""
+    results = np.unique(np.column_stack([site, times, y]), axis=0)
+    _, test, repeats = np.unique(results[:, :2], axis=0, return_inverse=True, return_counts=True)
+    freedom = len(results) - len(repeats)
+    if freedom < MIN_REPEATS:
+        return 0.0
+    deviations = results[:, 2] - (np.bincount(test, results[:, 2]) / repeats)[test]
+    return float(np.sqrt(deviations @ deviations / freedom))

@@ -1,0 +1,227 @@
+"""The covariance of our Gaussian process, and the likelihood of its settings.
+
+It is a sum of five parts, each a function of two sites times a function of their two times: a Matern kernel,
+a linear trend, a curve per input, a constant, and an effect shared by one group. White noise comes on top.
+The sizes of the Matern part, the group effect and the noise each vary log-linearly over the sites.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import lapack
+
+from mixopt.surrogates.arrays import Floats, Ints
+from mixopt.surrogates.jit import kernel
+from mixopt.surrogates.predictors.process import BUMPS, CUSP
+
+MATERN, LINEAR, CURVES, CONSTANT, GROUP = range(5)
+JITTER = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Hyperparameters:
+    """All on the scale of standardised inputs and a standardised response."""
+
+    lengths: Floats  # (d,)
+    slopes: Floats  # (3, d), of the log size of the Matern part, the group effect and the noise
+    lasting: Floats  # (5,), each part's variance that is the same at all times
+    passing: Floats  # (5,), and that which is not
+    spans: Floats  # (5,), length scales in time
+    noise: float
+    rough: bool
+
+    def over_time(self, first: Floats, second: Floats) -> tuple[Floats, Floats]:
+        """Each part's covariance between times, (first, second, 5), and the squared gaps behind it."""
+        gaps = ((first[:, None] - second)[..., None] / self.spans) ** 2
+        return self.lasting + self.passing * np.exp(-gaps / 2), gaps
+
+    def matern(self, first: Floats, second: Floats) -> tuple[Floats, Floats]:
+        """Correlations between sites, and their slopes in the squared distance."""
+        a, b = first / self.lengths, second / self.lengths
+        r = a @ (-2 * b.T)
+        r += (a * a).sum(axis=1)[:, None] + (CUSP if self.rough else 0.0)
+        r += (b * b).sum(axis=1)
+        np.sqrt(np.abs(r, out=r), out=r)
+        decay = np.exp(-r)
+        return (decay, -0.5 * decay / r) if self.rough else (decay * (1 + r), -0.5 * decay)
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """Distinct pairs of a site and a time."""
+
+    sites: Floats  # (sites, d), standardised
+    bumps: Floats  # (sites, BUMPS * d)
+    times: Floats  # (times,), warped and standardised
+    site: Ints  # (points,), as are the rest
+    time: Ints
+    group: Ints
+    tests: Floats  # how many results were averaged
+
+    def take(self, rows: Ints) -> "Points":
+        kept, site = np.unique(self.site[rows], return_inverse=True)
+        rest = (self.time[rows], self.group[rows], self.tests[rows])
+        return Points(self.sites[kept], self.bumps[kept], self.times, site, *rest)
+
+    @cached_property
+    def tempered(self) -> Floats:
+        """Inputs held within +-2, so that no size runs away far from the data."""
+        return self.sites / np.sqrt(1 + self.sites**2 / 4)
+
+    def trends(self, other: "Points") -> tuple[Floats, Floats]:
+        """The linear and the additive kernels between sites."""
+        linear, curves = trend_scales(self.sites.shape[1])
+        return linear * self.sites @ other.sites.T, curves * self.bumps @ other.bumps.T
+
+    @cached_property
+    def own_trends(self) -> tuple[Floats, Floats]:
+        return self.trends(self)
+
+    def sizes(self, hyper: Hyperparameters) -> Floats:
+        """(3, sites): the factors on the Matern part, the group effect and the noise."""
+        return np.exp(hyper.slopes @ self.tempered.T)
+
+    def noise(self, hyper: Hyperparameters) -> Floats:
+        return hyper.noise * self.sizes(hyper)[2, self.site] ** 2 / self.tests
+
+
+def trend_scales(d: int) -> tuple[float, float]:
+    """Factors that give the linear and the additive kernels a variance near 1."""
+    return 1 / max(d, 1), 0.56 / max(d, 1)
+
+
+def bumps_at(places: Floats) -> Floats:
+    """Bell curves one unit apart, (rows, BUMPS * d), for places (rows, d) counted from the first."""
+    heights = np.maximum(0.0, 1 - (places[:, :, None] - np.arange(BUMPS)) ** 2 / 9) ** 4
+    return heights.reshape(len(places), -1)
+
+
+class Posterior:
+    """Exact inference on some points."""
+
+    def __init__(self, points: Points, hyper: Hyperparameters, response: Floats) -> None:
+        self.points, self.hyper = points, hyper
+        sizes = points.sizes(hyper)
+        self.matern, self.slope = hyper.matern(points.sites, points.sites)
+        self.both = np.outer(sizes[0], sizes[0])
+        self.matern *= self.both
+        self.in_time, self.gaps = hyper.over_time(points.times, points.times)
+        self.parts = (self.matern, *points.own_trends, sizes[1], self.in_time)
+        self.places = (points.site, points.time, points.group)
+        self.noise = points.noise(hyper)
+
+        covariance = np.zeros((len(response), len(response)))
+        _assemble(*self.parts, *self.places, covariance)
+        covariance[np.diag_indices_from(covariance)] += self.noise + JITTER * (1 + covariance.diagonal())
+        self.factor, failed = lapack.dpotrf(covariance.T, overwrite_a=True, clean=False)
+        if failed:
+            raise np.linalg.LinAlgError("the covariance is not positive definite")
+        self.weights = lapack.dpotrs(self.factor, response)[0]
+        self.surprise = response @ self.weights / 2 + np.log(self.factor.diagonal()).sum()
+
+    def gradient(self) -> Floats:
+        """Of `surprise`, the negative log likelihood, in the order of `Hyperparameters`: all but slopes as logs."""
+        points, hyper = self.points, self.hyper
+        inverse = lapack.dpotri(self.factor, overwrite_c=True)[0].T
+        by_sites, by_times = np.zeros_like(self.matern), np.zeros_like(self.in_time)
+        by_size = np.zeros((3, len(points.sites)))
+        _pull_back(*self.parts, *self.places, inverse, self.weights, by_sites, by_times, by_size[1])
+
+        by_sites += by_sites.T
+        by_size[0] = np.einsum("ij,ij->i", by_sites, self.matern)
+        by_noise = (inverse.diagonal() - self.weights**2) * self.noise
+        by_size[2] = np.bincount(points.site, by_noise)
+        by_sites *= self.slope
+        by_sites *= self.both
+        scaled = points.sites / hyper.lengths
+        by_length = 2 * (scaled * (by_sites @ scaled - scaled * by_sites.sum(axis=1)[:, None])).sum(axis=0)
+        by_passing = by_times * (self.in_time - hyper.lasting)
+        return np.concatenate(
+            [
+                by_length,
+                (by_size @ points.tempered).ravel(),
+                hyper.lasting * by_times.sum(axis=(0, 1)),
+                by_passing.sum(axis=(0, 1)),
+                (by_passing * self.gaps).sum(axis=(0, 1)),
+                [by_noise.sum() / 2],
+            ]
+        )
+
+
+def between(first: Points, second: Points, hyper: Hyperparameters) -> Floats:
+    """The covariance of two sets of points, without the group effect and the noise."""
+    matern = hyper.matern(first.sites, second.sites)[0]
+    matern *= np.outer(first.sizes(hyper)[0], second.sizes(hyper)[0])
+    in_time = hyper.over_time(first.times, second.times)[0]
+    total = in_time[first.time, :, CONSTANT].take(second.time, axis=1)
+    for part, of_sites in enumerate((matern, *first.trends(second))):
+        of_times = in_time[first.time, :, part].take(second.time, axis=1)
+        total += of_sites[first.site].take(second.site, axis=1) * of_times
+    return total
+
+
+def variances(points: Points, hyper: Hyperparameters) -> Floats:
+    """Of each point's result, with every part and the noise."""
+    sizes, (linear, curves) = points.sizes(hyper) ** 2, trend_scales(points.sites.shape[1])
+    trends = linear * (points.sites**2).sum(axis=1), curves * (points.bumps**2).sum(axis=1)
+    parts = np.column_stack([sizes[0], *trends, np.ones(len(points.sites)), sizes[1]])
+    return (parts @ (hyper.lasting + hyper.passing))[points.site] + points.noise(hyper)
+
+
+@kernel(fastmath={"contract"})
+def _assemble(
+    matern: Floats,
+    linear: Floats,
+    curves: Floats,
+    effect: Floats,
+    in_time: Floats,
+    site: Ints,
+    time: Ints,
+    group: Ints,
+    out: Floats,
+) -> None:
+    """The lower triangle."""
+    for i in range(len(site)):
+        s, t = np.uint64(site[i]), np.uint64(time[i])  # unsigned: no test for negative indices
+        for j in range(i + 1):
+            r, u = np.uint64(site[j]), np.uint64(time[j])
+            total = in_time[t, u, CONSTANT] + matern[s, r] * in_time[t, u, MATERN]
+            total += linear[s, r] * in_time[t, u, LINEAR] + curves[s, r] * in_time[t, u, CURVES]
+            if group[i] == group[j]:
+                total += effect[s] * effect[r] * in_time[t, u, GROUP]
+            out[i, j] = total
+
+
+@kernel(fastmath={"contract"})
+def _pull_back(
+    matern: Floats,
+    linear: Floats,
+    curves: Floats,
+    effect: Floats,
+    in_time: Floats,
+    site: Ints,
+    time: Ints,
+    group: Ints,
+    inverse: Floats,
+    weights: Floats,
+    by_matern: Floats,
+    by_time: Floats,
+    by_effect: Floats,
+) -> None:
+    """Derivatives of the surprise in what `_assemble` was given; for `effect`, in its log."""
+    for i in range(len(site)):
+        s, t = np.uint64(site[i]), np.uint64(time[i])
+        for j in range(i + 1):
+            r, u = np.uint64(site[j]), np.uint64(time[j])
+            pull = (inverse[i, j] - weights[i] * weights[j]) * (0.5 if i == j else 1.0)
+            by_matern[s, r] += pull * in_time[t, u, MATERN]
+            by_time[t, u, MATERN] += pull * matern[s, r]
+            by_time[t, u, LINEAR] += pull * linear[s, r]
+            by_time[t, u, CURVES] += pull * curves[s, r]
+            by_time[t, u, CONSTANT] += pull
+            if group[i] == group[j]:
+                pull *= effect[s] * effect[r]
+                by_time[t, u, GROUP] += pull
+                by_effect[s] += pull * in_time[t, u, GROUP]
+                by_effect[r] += pull * in_time[t, u, GROUP]

@@ -1,0 +1,123 @@
+"""The mean of our Gaussian process."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mixopt.surrogates.arrays import Floats, Ints
+from mixopt.surrogates.jit import kernel
+from mixopt.surrogates.predictors.base import Predictor
+
+BUMPS = 6  # per input, in the additive part
+CUSP = 1e-3  # added to squared distances, so that the rough kernel has a slope everywhere
+
+
+@dataclass(frozen=True, eq=False)
+class ProcessMean(Predictor):
+    """A weighted sum of Matern kernels on the sites, linear terms, bumps and a constant.
+
+    The weights are tabulated over time, so a prediction costs one kernel per site however often it was tested.
+    """
+
+    inputs: int
+    columns: Ints  # (d,), every input but time
+    time: int  # its column, or -1
+    shape: Floats  # (6, d): centre, 1 / deviation, 1 / length scale, amplitude slope, first bump, 1 / spacing
+    sites: Floats  # (d, sites), in length scales
+    times: Floats  # rising
+    weights: Floats  # (times, sites + d + BUMPS * d + 1)
+    rough: bool  # Matern 1/2 in place of 3/2
+
+    def __post_init__(self) -> None:
+        # The kernel checks no index, and these arrays may come from a file.
+        d, count = self.sites.shape
+        sized = (self.columns.shape, self.shape.shape) == ((d,), (6, d)) and len(self.times) > 1
+        sized &= self.weights.shape == (len(self.times), count + (BUMPS + 1) * d + 1)
+        if not (sized and self.time < self.inputs and all(0 <= i < self.inputs for i in self.columns)):
+            raise ValueError("the arrays do not form a Gaussian process")
+
+    def predict(self, X: Floats) -> Floats:
+        X = np.ascontiguousarray(X, dtype=np.float64)
+        if X.ndim != 2 or X.shape[1] != self.inputs:
+            raise ValueError(f"expected rows of {self.inputs} inputs, got shape {X.shape}")
+        out = np.empty(len(X))
+        _mean(X, self.columns, self.time, self.shape, self.sites, self.times, self.weights, self.rough, out)
+        return out
+
+    @property
+    def cost(self) -> float:
+        d, count = self.sites.shape
+        return 0.05 + 0.01 * d + count * (0.0008 + 0.00007 * d)
+
+    @property
+    def smooth(self) -> bool:
+        return True
+
+
+@kernel(fastmath={"contract"})
+def squared_distances(point: Floats, sites: Floats, out: Floats) -> None:
+    """From one point to each column of `sites`."""
+    d, count = sites.shape
+    for j in range(count):
+        out[j] = 0.0
+    for i in range(0, d - 3, 4):  # four inputs a pass: `out` is the bottleneck
+        p, q, r, s = point[i], point[i + 1], point[i + 2], point[i + 3]
+        for j in range(count):
+            a, b, c, e = sites[i, j] - p, sites[i + 1, j] - q, sites[i + 2, j] - r, sites[i + 3, j] - s
+            out[j] += a * a + b * b + c * c + e * e
+    for i in range(d - d % 4, d):
+        p = point[i]
+        for j in range(count):
+            out[j] += (sites[i, j] - p) * (sites[i, j] - p)
+
+
+@kernel(fastmath=True)
+def _mean(
+    X: Floats,
+    columns: Ints,
+    time: int,
+    shape: Floats,
+    sites: Floats,
+    times: Floats,
+    weights: Floats,
+    rough: bool,
+    out: Floats,
+) -> None:
+    d, count = sites.shape
+    point, terms = np.empty(d), np.empty(weights.shape[1])
+    terms[-1] = 1.0
+    cusp, rise = (CUSP, 0.0) if rough else (0.0, 1.0)
+    for row in range(len(X)):
+        level = 0.0
+        for i in range(d):
+            z = (X[row, columns[i]] - shape[0, i]) * shape[1, i]
+            point[i] = z * shape[2, i]
+            level += shape[3, i] * z / np.sqrt(1 + z * z / 4)
+            terms[count + i] = z
+            place = (z - shape[4, i]) * shape[5, i]
+            for bump in range(BUMPS):
+                height = max(0.0, 1 - (place - bump) * (place - bump) / 9)
+                terms[count + d + i * BUMPS + bump] = (height * height) * (height * height)
+        amplitude = np.exp(level)
+        squared_distances(point, sites, terms)
+        for j in range(count):
+            r = min(np.sqrt(terms[j] + cusp), 40.0)
+            x = -r / 64  # exp(-r) as a 64th power, which vectorises where a library call does not
+            e = 1 / 24 + x * (1 / 120 + x * (1 / 720 + x * (1 / 5040 + x * (1 / 40320))))
+            e = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * e)))
+            for _ in range(6):
+                e *= e
+            terms[j] = amplitude * e * (1 + rise * r)
+
+        t = X[row, time] if time >= 0 else times[0]
+        k = 0
+        while k < len(times) - 2 and times[k + 1] <= t:
+            k += 1
+        share = min(max((t - times[k]) / (times[k + 1] - times[k]), 0.0), 1.0)
+        before = after = 0.0
+        for j in range(len(terms)):
+            before += terms[j] * weights[k, j]
+        if share > 0:
+            for j in range(len(terms)):
+                after += terms[j] * weights[k + 1, j]
+        out[row] = before + share * (after - before)

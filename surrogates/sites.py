@@ -1,0 +1,47 @@
+"""Samples as sites, the settings of every input but time, each measured at one or more times."""
+
+import numpy as np
+
+from mixopt.surrogates.arrays import Floats, Ints
+from mixopt.surrogates.samples import Samples
+
+SAME_WITHIN = 0.2  # standard deviations: what rounding a recipe can move an input by
+
+
+def site_columns(samples: Samples) -> Ints:
+    return np.array([i for i in range(samples.X.shape[1]) if i != samples.time], dtype=np.int64)
+
+
+def times_of(samples: Samples) -> Floats:
+    return np.ones(len(samples.y)) if samples.time is None else samples.X[:, samples.time]
+
+
+def find_sites(samples: Samples) -> tuple[Floats, Ints, Ints]:
+    """Each site's inputs and group, and each row's site. A group of rounded copies is one site."""
+    X = samples.X[:, site_columns(samples)]
+    _, first, group = np.unique(samples.groups, return_index=True, return_inverse=True)
+    offsets = X - X[first][group]  # exact zeros for true copies
+    centres = np.zeros((len(first), X.shape[1]))
+    np.add.at(centres, group, offsets)
+    centres /= np.bincount(group)[:, None]
+    strays = (np.abs(offsets - centres[group]) > SAME_WITHIN * X.std(axis=0)).any(axis=1)
+    merged = np.bincount(group, strays) == 0
+    X = np.where(merged[group, None], (X[first] + centres)[group], X)
+    sites, site = np.unique(np.column_stack([group, X]), axis=0, return_inverse=True)
+    return sites[:, 1:], sites[:, 0].astype(np.int64), site
+
+
+def time_origin(times: Floats) -> float:
+    """Zero, or a little before the first time if that is not positive: times are compared by ratio from here."""
+    levels = np.unique(times)
+    if levels[0] > 0:
+        return 0.0
+    return float(
+        levels[0] - (max(levels[1] - levels[0], np.ptp(levels) / 1000) / 2 if len(levels) > 1 else 1)
+    )
+
+
+def standard_scales(X: Floats) -> Floats:
+    """One over each column's standard deviation, or 0 where it is constant."""
+    varies = np.ptp(X, axis=0) > 1e-12 * np.abs(X).max(axis=0)
+    return varies / np.where(varies, X.std(axis=0), 1.0)
