@@ -15,6 +15,12 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+def cache_folder() -> Path:
+    import platformdirs
+
+    return Path(os.environ.get("MIXOPT_CACHE") or platformdirs.user_cache_dir("mixopt"))
+
+
 def write_files(contents: Mapping[Path, bytes | str], overwrite: bool = True) -> None:
     """Write every file aside first, and only then move them into place. Folders are made as needed."""
     drafts = {path: path.with_name(f".{uuid.uuid4().hex}.part") for path in contents}

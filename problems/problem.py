@@ -146,6 +146,10 @@ class Problem(Section):
         return self.conditions
 
     @property
+    def fixed_conditions(self) -> dict[str, float]:
+        return {name: each.fixed for name, each in self.all_conditions.items() if each.fixed is not None}
+
+    @property
     def variables(self) -> list[str]:
         """The columns of a mix: materials, then conditions."""
         return [*self.materials, *self.all_conditions]

@@ -3,12 +3,13 @@
 import ast
 import itertools
 from dataclasses import dataclass
+from functools import cached_property
 
 from mixopt.problems import expression as ex
 from mixopt.problems import syntax
 from mixopt.problems.conditions import encode
 from mixopt.problems.errors import MixoptError, did_you_mean
-from mixopt.problems.expression import Sum, Variable
+from mixopt.problems.expression import Reading, Sum, Variable
 from mixopt.problems.problem import Problem
 from mixopt.problems.units import in_unit
 from mixopt.problems.vocabulary import Vocabulary, reading
@@ -16,6 +17,7 @@ from mixopt.problems.vocabulary import Vocabulary, reading
 EQUALITY_TOLERANCE = 1e-3
 STATED, RANGE, VOLUME, BASELINE = "limits", "range", "volume basis", "max_change"
 DATA_RANGE, NEAR_DATA = "range in the data", "stay_near_data"
+BUILT_IN_SOURCES = (RANGE, VOLUME, DATA_RANGE, NEAR_DATA)
 _SIGNS = {ast.LtE: "<=", ast.GtE: ">=", ast.Eq: "=="}
 _FLIPPED = {"<=": ">=", ">=": "<=", "==": "=="}
 
@@ -25,6 +27,12 @@ class Goal:
     text: str
     maximize: bool
     value: Sum  # on the cautious side of its responses' bounds
+
+    @property
+    def column(self) -> str:
+        """The name of the results' column that holds it."""
+        found = ex.readings(self.value)
+        return found[0].label if found and self.value == ex.as_sum(found[0]) else self.text
 
     @property
     def loss(self) -> Sum:
@@ -47,7 +55,7 @@ class Comparison:
         sides = (self.bound, self.quantity) if self.sign == ">=" else (self.quantity, self.bound)
         return ex.subtract(*sides)
 
-    @property
+    @cached_property
     def cautious_sides(self) -> tuple[Sum, Sum]:
         side = -1 if self.sign == ">=" else 1
         return ex.cautious(self.quantity, side), ex.cautious(self.bound, -side)
@@ -152,11 +160,17 @@ def filled_volume(vocabulary: Vocabulary, air: float) -> Sum:
     return ex.add(vocabulary.quantities.factor_sum("volume"), voids)
 
 
-def all_limits(vocabulary: Vocabulary) -> list[Limit]:
+def readings_in(goals: list[Goal], limits: list[Limit]) -> list[Reading]:
+    """The bounds of responses that these use."""
+    sides = [side for limit in limits for each in limit.comparisons for side in each.cautious_sides]
+    return ex.readings(*(goal.value for goal in goals), *sides)
+
+
+def all_limits(vocabulary: Vocabulary, with_volume: bool = True) -> list[Limit]:
     """Everything a mix must meet that the problem alone decides."""
     problem = vocabulary.problem
     limits = stated_limits(vocabulary)
-    if problem.basis == "volume":
+    if problem.basis == "volume" and with_volume and problem.materials:
         with reading("basis", "volume"):
             limits.append(
                 between("volume + air", filled_volume(vocabulary, problem.air_fraction), 1, 1, VOLUME)
@@ -174,8 +188,7 @@ def baseline_mix(problem: Problem) -> dict[str, float] | None:
     if problem.baseline is None:
         return None
     conditions = problem.all_conditions
-    mix = dict.fromkeys(problem.materials, 0.0)
-    mix |= {name: condition.fixed for name, condition in conditions.items() if condition.fixed is not None}
+    mix = dict.fromkeys(problem.materials, 0.0) | problem.fixed_conditions
     for name, value in problem.baseline.items():
         with reading("baseline", name):
             if name not in problem.variables:

@@ -2,23 +2,16 @@
 
 import contextlib
 import hashlib
-import os
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
 from mixopt import surrogates
-from mixopt.files import write_files
+from mixopt.files import cache_folder, write_files
 from mixopt.problems.errors import MixoptError
 from mixopt.surrogates import storage
 from mixopt.surrogates.surrogate import Surrogate
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("MIXOPT_CACHE") or platformdirs.user_cache_dir("mixopt"))
 
 
 @cache

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mixopt.files import write_files
-from mixopt.fitting.forecaster import Forecaster, ResponseModel, with_bounds
+from mixopt.fitting.forecaster import Forecaster, ResponseModel, input_expressions, with_bounds
 from mixopt.fitting.mix_table import MixTable, Source, read_mixes
 from mixopt.fitting.observations import Observations
 from mixopt.problems.conditions import encode
@@ -94,6 +94,22 @@ class Models(Mapping[str, ResponseModel]):
                 self.check_levels(name, levels, table.origin)
         forecaster = Forecaster(table.vocabulary, self.responses, readings, confidence=confidence)
         return forecaster, table.stack(forecaster.columns)
+
+    def remarks(self, table: MixTable) -> list[str]:
+        """On rows that are scaled for prediction, or that lie outside what was tested."""
+        scaled = table.at_unit_volume() if self.evidence and self.evidence.per_cubic_metre else table
+        notes = list(scaled.notes[len(table.notes) :])
+        for name, model in self.items():
+            if (around := model.neighbourhood) is not None:
+                X = scaled.compute(input_expressions(table.vocabulary, around.inputs, Reading(name)))
+                room = 1e-6 * np.abs(around.upper)
+                outside = ((around.lower - room > X) | (around.upper + room < X)).any(axis=1)
+                if (far := outside | ~(around.distance(X) <= 1.001)).any():
+                    notes.append(
+                        f"{far.sum()} of {len(far)} mixes lie outside the tests of {name} "
+                        f"(first: {table.place(int(far.argmax()))}); their predictions are extrapolations."
+                    )
+        return notes
 
     def check_levels(self, category: str, levels: list, place: str) -> None:
         known = self.evidence.labels.get(category) if self.evidence else None

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from mixopt.files import cache_folder
 from mixopt.fitting import checks, regressors
-from mixopt.fitting.cache import cache_folder, cached
+from mixopt.fitting.cache import cached
 from mixopt.fitting.forecaster import ResponseModel, input_expressions
 from mixopt.fitting.mix_table import Source
 from mixopt.fitting.models import Evidence, Models

@@ -1,0 +1,35 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mixopt.cli.options import Json, ModelsFile, Seed, open_models, protect_inputs
+
+
+def command(
+    file: Annotated[Path, typer.Argument(metavar="PROBLEM", help="The problem file.")],
+    mixes: Annotated[Path, typer.Argument(help="A table with one mix on each row.")],
+    out: Annotated[Path | None, typer.Option(help="Write the table to this CSV file.")] = None,
+    models: ModelsFile = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Predict your own mixes, with their ratios, CO2, cost and compliance."""
+    from mixopt.cli import terminal
+    from mixopt.files import to_csv, write_files
+    from mixopt.problems.problem import load
+    from mixopt.results.description import describe
+
+    problem = load(file)
+    protect_inputs([out], problem, file, mixes, models)
+    described = describe(problem, mixes, open_models(problem, models, seed))
+    terminal.warn(described.attrs["notes"])
+    table = described.rename_axis("row").reset_index()
+    if out is not None:
+        write_files({out: to_csv(table)})
+    if as_json:
+        terminal.show_json(table)
+    elif out is not None:
+        terminal.say(f"Wrote {out}")
+    else:
+        terminal.show_table(table.drop(columns=problem.variables, errors="ignore").dropna(axis=1, how="all"))

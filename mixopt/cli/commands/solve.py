@@ -1,0 +1,59 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mixopt.cli.options import (
+    Example,
+    Json,
+    ModelsFile,
+    ProblemFile,
+    Seed,
+    open_models,
+    open_problem,
+    protect_inputs,
+)
+
+
+def command(
+    file: ProblemFile = None,
+    example: Example = None,
+    out: Annotated[Path, typer.Option(help="The folder for the results.")] = Path("mixopt-out"),
+    seed: Seed = 0,
+    models: ModelsFile = None,
+    time_limit: Annotated[float | None, typer.Option(metavar="SECONDS", help="Search for this long.")] = None,
+    evaluations: Annotated[
+        int | None, typer.Option(help="Search for this many mixes; replays a timed run.")
+    ] = None,
+    algorithm: Annotated[str | None, typer.Option(help="anneal, nsga2, nsga3 or smsemoa.")] = None,
+    xlsx: Annotated[bool, typer.Option("--xlsx", help="Also write a workbook.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Find the best mixes; write mixes.csv, result.json and report.html."""
+    from mixopt.cli import terminal
+    from mixopt.cli.summary import show_result
+    from mixopt.problems.problem import Problem
+    from mixopt.results.result import FILES
+    from mixopt.search.solver import solve
+    from mixopt.search.task import check_goals
+
+    problem = open_problem(file, example)
+    if algorithm is not None:
+        stated = problem.to_dict()
+        problem = Problem.model_validate(
+            stated | {"search": stated.get("search", {}) | {"algorithm": algorithm}}
+        )
+    check_goals(problem)
+    protect_inputs([out / name for name in FILES], problem, file, models)
+    trained = open_models(problem, models, seed)
+    with terminal.progress("Searching") as progress:
+        result = solve(
+            problem, trained, seed=seed, time_limit=time_limit, evaluations=evaluations, progress=progress
+        )
+    written = result.save(out, xlsx)
+    terminal.warn(result.notes)
+    if as_json:
+        print(result.to_json())
+    else:
+        show_result(result)
+        terminal.say(f"Wrote {', '.join(map(str, written))}")

@@ -1,0 +1,56 @@
+"""A result as the terminal shows it."""
+
+import pandas as pd
+
+from mixopt.cli import terminal
+from mixopt.problems.requirements import STATED
+from mixopt.results.result import Result
+
+
+def show_result(result: Result) -> None:
+    problem, best = result.problem, result.recommended
+    for row in result.accuracy.itertuples():
+        terminal.say(
+            f"{row.response}: {row.model} on {row.mixes} mixes; error on unseen mixes (RMSE) "
+            f"{row.rmse:.3g} {row.unit or ''}".rstrip()
+            + f"; bounds at {problem.confidence(row.response):.0%} confidence"
+        )
+    shown = result.highlights()
+    found = (
+        f"{len(shown)} of {len(result.mixes)} mixes on the front" if len(result.mixes) > 1 else "The best mix"
+    )
+    terminal.say()
+    terminal.show_table(_recipes(result, shown), f"{found} (* recommended)")
+
+    own = result.compliance[result.compliance["mix"] == best]
+    if len(binding := own[own["binds"]]):
+        terminal.say(f"Limits that bind at mix {best}:")
+        for row in binding.itertuples():
+            terminal.say(f"  {row.limit}" + ("" if row.source == STATED else f" ({row.source})"))
+        terminal.say()
+    if len(savings := result.savings):
+        terminal.show_table(savings[savings["change"] != 0], f"Mix {best} against the baseline")
+    if len(result.nearest):
+        nearest = result.nearest[result.nearest["mix"] == best].drop(columns="mix")
+        terminal.show_table(nearest, f"Tested mixes nearest to mix {best} (a distance up to 1 is near)")
+
+
+def _recipes(result: Result, shown: list[int]) -> pd.DataFrame:
+    """One column for each mix, which fits a terminal however many materials there are."""
+    goals = {goal["column"] for goal in result.goals}
+    limited = set(result.compliance.loc[result.compliance["sign"] == "<=", "quantity"].str.partition("(")[0])
+    rows = []
+    for name, column in result.mixes.drop(columns="recommended").iloc[shown].items():
+        label = str(name)
+        idle = (
+            label.endswith("_high") and label not in goals and not any(label.startswith(r) for r in limited)
+        )
+        if column.isna().all() or idle:
+            continue
+        exact = label in result.problem.variables and result.problem.search.round
+        cells = [
+            f"{value:.10g}" if exact and isinstance(value, float) else value for value in column.tolist()
+        ]
+        rows.append([label, result.units.get(label) or "", *map(terminal.figure, cells)])
+    headers = [f"{'*' * (number == result.recommended)}{number}" for number in shown]
+    return pd.DataFrame(rows, columns=["mix", "unit", *headers])

@@ -1,0 +1,110 @@
+"""What to weigh for one batch, with the aggregates as wet as they are."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mixopt.problems.errors import MixoptError, did_you_mean
+from mixopt.problems.materials import AGGREGATE
+from mixopt.problems.problem import Problem
+from mixopt.problems.units import convert, find_unit, in_unit, split_quantity
+
+Percents = Mapping[str, float] | None
+
+
+def batch(
+    problem: Problem,
+    mix: Mapping[str, Any] | pd.Series,
+    size: float | str | None = None,
+    *,
+    moisture: Percents = None,
+    absorption: Percents = None,
+    units: str = "SI",
+) -> pd.DataFrame:
+    """A sheet of `material`, its `design` mass, the moisture `correction`, the mass to `weigh`, and their `unit`.
+
+    `size` is a volume or a total mass, such as "30 L", "9 yd3" or "5 kg"; a plain number is m3 or yd3, or on the mass
+    basis kg or lb. By default the mix is batched as it stands. `moisture` and `absorption` are percent of dry mass
+    by aggregate, in place of the problem's. An aggregate with no moisture is weighed as it was designed.
+    """
+    if units not in ("SI", "US"):
+        raise MixoptError(f'units is "SI" or "US", not {units!r}')
+    for name in problem.materials.keys() - set(mix.keys()):
+        raise MixoptError(f"the mix has no amount for {name}")
+    design = pd.Series({name: in_unit(mix[name], "kg/m3") for name in problem.materials}, dtype=float)
+    if not ((design >= 0).all() and 0 < design.sum() < np.inf):
+        raise MixoptError("a batch needs a mix of materials whose amounts are numbers, none negative")
+    design *= _batches(problem, design, size, units)
+    correction = _corrections(
+        problem,
+        design,
+        _percents(problem, "moisture", moisture),
+        _percents(problem, "absorption", absorption),
+    )
+    unit = "lb" if units == "US" else "kg"
+    masses = {"design": design, "correction": correction, "weigh": design + correction}
+    sheet = pd.DataFrame({name: convert(column, "kg", unit) for name, column in masses.items()})
+    return sheet.assign(unit=unit).reset_index(names="material")
+
+
+def _batches(problem: Problem, design: pd.Series, size: float | str | None, units: str) -> float:
+    """How many times the mix's amounts make this size."""
+    by_volume = problem.basis == "volume"
+    if size is None and not by_volume:
+        return 1.0
+    value, spelling = (split_quantity(str(1 if size is None else size))) or (0.0, "")
+    unit = find_unit(spelling or {"SI": ("kg", "m3"), "US": ("lb", "yd3")}[units][by_volume])
+    if not 0 < value < np.inf or unit is None or unit.base not in ("kg", "m3"):
+        raise MixoptError(
+            f'the size \'{size}\' is not a volume or mass above zero, such as "30 L" or "9 yd3"'
+        )
+    value = convert(value, unit.name, unit.base)
+    if unit.base == "kg":
+        return value / design.sum()
+    if by_volume:
+        return value
+    densities = pd.Series(
+        {name: material.factor("density") for name, material in problem.materials.items()}, dtype=float
+    )
+    if densities.isna().any():
+        raise MixoptError(
+            f"a size by volume needs the density of {densities.isna().idxmax()}; or give it in kg"
+        )
+    return value / (design / densities).sum()
+
+
+def _percents(problem: Problem, key: str, given: Percents) -> dict[str, float]:
+    aggregates = {
+        name: material for name, material in problem.materials.items() if material.kind in AGGREGATE
+    }
+    for name, value in (given or {}).items():
+        if name not in aggregates:
+            raise MixoptError(f"{key}: '{name}' is not an aggregate{did_you_mean(name, aggregates)}")
+        if not 0 <= value <= 100:
+            raise MixoptError(f"{key} of {name}: {value:g} is not a percent from 0 to 100")
+    stated = {name: getattr(material, key) for name, material in aggregates.items()}
+    return {name: value / 100 for name, value in (stated | dict(given or {})).items() if value is not None}
+
+
+def _corrections(
+    problem: Problem, design: pd.Series, moisture: dict[str, float], absorption: dict[str, float]
+) -> pd.Series:
+    correction, free_water = design * 0, 0.0
+    for name, wetness in moisture.items():
+        if name not in absorption:
+            raise MixoptError(
+                f"the moisture of {name} needs its absorption too: only the rest is mixing water"
+            )
+        dry = design[name] / (1 + absorption[name] * (problem.materials[name].state == "ssd"))
+        correction[name] = dry * (1 + wetness) - design[name]
+        free_water += dry * (wetness - absorption[name])
+    if free_water:
+        waters = [name for name, material in problem.materials.items() if material.kind == "water"]
+        if not waters or design[waters].max() < free_water:
+            raise MixoptError(
+                f"the aggregates bring {free_water:+.3g} kg of free water, which the mix's added water cannot make up for"
+            )
+        correction[design[waters].idxmax()] = -free_water
+    return correction

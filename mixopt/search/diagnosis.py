@@ -1,0 +1,103 @@
+"""Why a search found no mix: which limits are out of reach, how near it came, and what would admit a mix."""
+
+import math
+
+import numpy as np
+
+from mixopt.problems import expression as ex
+from mixopt.problems.conflicts import irreducible
+from mixopt.problems.errors import InfeasibleError
+from mixopt.problems.requirements import NEAR_DATA, Limit
+from mixopt.search.annealer import Annealer, default_evaluations
+from mixopt.search.task import Evaluator, Task
+from mixopt.surrogates.arrays import Floats
+
+NEAR = Limit("stay_near_data = true", NEAR_DATA, ())
+SWEEP = 2000  # evaluations between looks at whether a mix has been found
+
+
+def explain_failure(task: Task, seed: int) -> InfeasibleError:
+    limits = list(dict.fromkeys(limit for limit, _ in task.region.soft))
+    near = task.problem.search.stay_near_data and bool(task.neighbourhoods)
+    if near and not _attempt(task, [], seed).archive.feasible:
+        return InfeasibleError(
+            "no mix that meets the limits is near the tested mixes, so the models cannot vouch for one. Widen the "
+            "limits, test mixes inside them (`mixopt suggest`), or set stay_near_data = false to extrapolate",
+            [NEAR.text],
+        )
+    conflict = irreducible(limits, lambda some: not some or _attempt(task, some, seed).archive.feasible)
+    if not conflict:
+        return InfeasibleError("no mix was found on which every formula and model input has a value")
+    point = _closest(task, conflict, seed)
+    assessment = task.assess(task.region.values(point))
+    lines = [
+        f"no mix was found that meets {'this limit' if len(conflict) == 1 else 'these limits together'}:"
+    ]
+    lines += [f"  {limit}" for limit in conflict]
+    for comparison in (each for limit in conflict for each in limit.comparisons):
+        side, plain = comparison.cautious_sides[0], {r: r.plain for r in ex.readings(comparison.quantity)}
+        bound, predicted = assessment.compute([side, ex.substitute(comparison.quantity, {**plain})])[0]
+        spread = f" as a cautious bound (predicted {predicted:.4g})" if bound != predicted else ""
+        lines.append(f"The best found for {comparison.text}: {bound:.4g}{spread}")
+    if (admitted := _admitting_confidence(task, conflict, seed)) is not None:
+        confidence, point = admitted
+        assessment = task.assess(task.region.values(point))
+        chances = assessment.limit_chances()
+        lines += [
+            f"The best chance found of {limit.text} is {chances[limit.text][0]:.0%}."
+            for limit in conflict
+            if limit.text in chances
+        ]
+        lines.append(f"confidence = {confidence:g} would admit a mix.")
+    nearest = assessment.table().iloc[0].to_dict()
+    lines.append(
+        "The nearest mix: " + ", ".join(f"{name} {nearest[name]:.5g}" for name in task.problem.materials)
+    )
+    return InfeasibleError("\n".join(lines), [limit.text for limit in conflict], nearest)
+
+
+def _attempt(task: Task, limits: list[Limit], seed: int, confidence: float | None = None) -> Annealer:
+    """A search for any mix that meets these soft limits, near the data if the problem says so."""
+    soft = [comparison for limit, comparison in task.region.soft if limit in limits]
+    evaluator = Evaluator(task, [ex.ZERO], soft, confidence=confidence)
+    annealer = Annealer(task.region.polytope, evaluator, seed, task.starts())
+    budget = default_evaluations(task.region.polytope, evaluator) / 2
+    for evaluations in range(SWEEP, int(budget) + SWEEP, SWEEP):
+        if annealer.archive.feasible:
+            break
+        annealer.run(evaluations)
+    return annealer
+
+
+def _closest(task: Task, conflict: list[Limit], seed: int) -> Floats:
+    """The mix, among those allowed otherwise, whose worst relative miss of the conflicting limits is least."""
+    misses = []
+    for limit, comparison in task.region.soft:
+        if limit in conflict:
+            miss = ex.scale(
+                ex.cautious(comparison.excess, 1), 1 / (abs(ex.constant(comparison.bound) or 0) or 1)
+            )
+            misses += [miss, ex.scale(miss, -1)] if comparison.sign == "==" else [miss]
+    while len(misses) > 1:
+        misses = [*misses[2:], ex.apply("max", *misses[:2])]
+    evaluator = Evaluator(task, misses, [])
+    annealer = Annealer(task.region.polytope, evaluator, seed, task.starts())
+    points = annealer.run(default_evaluations(task.region.polytope, evaluator)).archive.points
+    return points[:1] if len(points) else task.region.polytope.centre[np.newaxis]
+
+
+def _admitting_confidence(task: Task, conflict: list[Limit], seed: int) -> tuple[float, Floats] | None:
+    """The highest whole percent of confidence at which a mix is found, and that mix."""
+    used = ex.readings(*(each.excess for limit in conflict for each in limit.comparisons))
+    low, high = (
+        49,
+        math.ceil(100 * max((task.problem.confidence(each.response) for each in used), default=0.5)),
+    )
+    found = None
+    while high - low > 1:
+        middle = 50 if found is None else (low + high) // 2
+        if (archive := _attempt(task, conflict, seed, middle / 100).archive).feasible:
+            low, found = middle, (middle / 100, archive.points[:1])
+        else:
+            high = middle
+    return found

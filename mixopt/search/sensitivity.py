@@ -1,0 +1,68 @@
+"""What relaxing each binding limit a little would gain at one mix."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from mixopt.problems import expression as ex
+from mixopt.problems.conflicts import eased
+from mixopt.problems.errors import MixoptError
+from mixopt.problems.requirements import DATA_RANGE, NEAR_DATA, Comparison, Limit
+from mixopt.search.annealer import Annealer
+from mixopt.search.task import Evaluator, Task
+from mixopt.surrogates.arrays import Floats
+
+RELAXATION = 0.05
+EFFORT = 20_000  # microseconds of model time for each search
+COLUMNS = ["limit", "source", "relaxed_to", "goal", "gain"]
+
+
+def relaxation_gains(task: Task, point: Floats, binding: list[str], seed: int) -> pd.DataFrame:
+    """The gain in the first goal, with the others no worse, from moving each of these comparisons' bounds by 5%.
+
+    A short search from the mix, with and without the change, measures it. The data's own ranges are not relaxed.
+    """
+    goal, *others = task.goals
+    losses = task.assess(task.region.values(point[np.newaxis])).compute([each.loss for each in task.goals])[0]
+    held = [
+        Limit(
+            other.text,
+            "goal",
+            (Comparison(other.text, other.loss, "<=", ex.number(loss + 2e-5 * abs(loss)), other.text),),
+        )
+        for other, loss in zip(others, losses[1:], strict=True)
+    ]
+
+    def best(limits: list[Limit], start: Floats) -> tuple[float, Floats]:
+        try:
+            changed = task.with_limits(limits + held)
+        except MixoptError:
+            return np.nan, start
+        evaluator = Evaluator(changed, [goal.loss])
+        annealer = Annealer(changed.region.polytope, evaluator, seed, start[np.newaxis])
+        archive = annealer.run(np.clip(EFFORT / (evaluator.cost + 1), 1500, 8000)).archive
+        return (archive.values[0, 0], archive.points[0]) if archive.feasible else (np.nan, start)
+
+    rows, base = [], None
+    for limit in task.limits:
+        for comparison in limit.comparisons:
+            bound = ex.constant(comparison.bound)
+            if comparison.text not in binding or limit.source in (DATA_RANGE, NEAR_DATA) or not bound:
+                continue
+            base = base or best(task.limits, point)
+            (wider,) = eased(comparison, RELAXATION)
+            relaxed = replace(
+                limit, comparisons=tuple(wider if each is comparison else each for each in limit.comparisons)
+            )
+            loss, _ = best([relaxed if each is limit else each for each in task.limits], base[1])
+            rows.append(
+                (
+                    comparison.text,
+                    limit.source,
+                    ex.constant(wider.bound),
+                    goal.text,
+                    np.maximum(base[0] - loss, 0),
+                )
+            )
+    return pd.DataFrame(rows, columns=COLUMNS)

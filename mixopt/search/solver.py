@@ -1,0 +1,105 @@
+"""From a problem to checked mixes."""
+
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mixopt.fitting.training import GivenModels, models_for
+from mixopt.problems.errors import MixoptError
+from mixopt.problems.problem import Problem
+from mixopt.results.result import Result
+from mixopt.results.solution import Solution
+from mixopt.search.annealer import Annealer, default_evaluations
+from mixopt.search.archive import spread_out, undominated
+from mixopt.search.diagnosis import explain_failure
+from mixopt.search.task import Evaluator, Task, check_goals, pose
+from mixopt.surrogates.arrays import Floats
+
+if TYPE_CHECKING:
+    from mixopt.search.algorithms import TaskProblem
+
+MAX_MIXES = 200
+MOST_EXTRA_WORK = 50  # times the default, at which a search ends even with time to spare
+
+
+def solve(
+    problem: Problem,
+    models: GivenModels = None,
+    *,
+    seed: int = 0,
+    time_limit: float | None = None,
+    evaluations: int | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Result:
+    """The best mixes that meet every limit. Raises InfeasibleError, with the reason, if none is found.
+
+    `models` come from `fit`, or map responses to fitted regressors; by default they are trained or fetched from
+    the cache. `time_limit` is the search's length in seconds. `evaluations` sets its length by work instead, and
+    replays a timed search from `result.evaluations`. `progress` is called with the share that is done.
+    """
+    for name, value in (("time_limit", time_limit), ("evaluations", evaluations)):
+        if value is not None and not (isinstance(value, int | float | np.number) and 0 < value < np.inf):
+            raise MixoptError(f"{name} should be a number above zero, not {value!r}")
+    task = prepare(problem, models, seed)
+    # The faster forms of the models can disagree with the full ones at a limit; then the full ones search.
+    for exact in (False, True):
+        deadline = np.inf if time_limit is None else time.perf_counter() + time_limit
+        found, used = _search(task, Evaluator(task, exact=exact), seed, evaluations, deadline, progress)
+        if not len(found):
+            raise explain_failure(task, seed)
+        points, passed = _checked(task, found)
+        if passed >= 0.9 or (exact and len(points)):
+            return Result(Solution(task, points, seed, time_limit, used))
+    raise explain_failure(task, seed)
+
+
+def to_pymoo(problem: Problem, models: GivenModels = None, *, seed: int = 0) -> "TaskProblem":
+    """A pymoo Problem for any algorithm. It carries `sampling`, `repair`, `names` and `mixes(X)`."""
+    from mixopt.search.algorithms import TaskProblem
+
+    task = prepare(problem, models, seed)
+    return TaskProblem(task, Evaluator(task, exact=True))
+
+
+def prepare(problem: Problem, models: GivenModels, seed: int) -> Task:
+    check_goals(problem)
+    return pose(problem, models_for(problem, models, seed))
+
+
+def _search(
+    task: Task,
+    evaluator: Evaluator,
+    seed: int,
+    evaluations: float | None,
+    deadline: float,
+    progress: Callable[[float], None] | None,
+) -> tuple[Floats, int]:
+    """Feasible points that span the front, and the evaluations used."""
+    polytope, extra = task.region.polytope, 1 if deadline == np.inf else MOST_EXTRA_WORK
+    if task.problem.search.algorithm == "anneal":
+        budget = evaluations or extra * default_evaluations(polytope, evaluator)
+        annealer = Annealer(polytope, evaluator, seed, task.starts()).run(budget, deadline, progress)
+        archive, used = annealer.archive, annealer.evaluations
+    else:
+        from mixopt.search.algorithms import GENERATIONS, POPULATION, run_pymoo
+
+        budget = evaluations or extra * POPULATION * GENERATIONS
+        archive, used = run_pymoo(task, evaluator, seed, budget, deadline, progress)
+    if not archive.feasible:
+        return archive.points[:0], used
+    return archive.points[spread_out(archive.values[:, : evaluator.goals], MAX_MIXES)[0]], used
+
+
+def _checked(task: Task, points: Floats) -> tuple[Floats, float]:
+    """The points that meet every limit as written and on the full models, in order along the front; and their share."""
+    points = np.where(task.region.polytope.steps > 0, np.round(points, 10), points) + 0.0
+    values = task.region.values(points)
+    assessment = task.assess(values)
+    losses = assessment.compute([goal.loss for goal in task.goals])
+    passed = assessment.met.all(axis=1) & np.isfinite(losses).all(axis=1)
+    if task.problem.search.stay_near_data and task.neighbourhoods:
+        passed &= task.distances(values) <= 1 + 1e-5
+    kept = np.flatnonzero(passed)[undominated(losses[passed])]
+    return points[kept[np.lexsort(losses[kept].T)]], float(passed.mean())

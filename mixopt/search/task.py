@@ -1,0 +1,174 @@
+"""A problem joined with its models: the region to search, and the one evaluator that every algorithm calls."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from mixopt.fitting.forecaster import Forecaster, input_expressions, with_bounds
+from mixopt.fitting.models import Models
+from mixopt.fitting.neighbourhood import Neighbourhood
+from mixopt.problems import expression as ex
+from mixopt.problems.errors import MixoptError
+from mixopt.problems.expression import Reading, Sum
+from mixopt.problems.linear import Row
+from mixopt.problems.problem import Problem
+from mixopt.problems.program import Program
+from mixopt.problems.region import Region
+from mixopt.problems.requirements import (
+    EQUALITY_TOLERANCE,
+    Comparison,
+    Goal,
+    Limit,
+    all_limits,
+    baseline_mix,
+    read_goals,
+    readings_in,
+)
+from mixopt.problems.vocabulary import Vocabulary
+from mixopt.results.assessment import Assessment
+from mixopt.search import support
+from mixopt.surrogates.arrays import Floats
+
+MAX_TESTED_STARTS = 256
+SPEED_NOISE = 1e-5  # the search's faster models may differ from the full ones by this share
+
+
+@dataclass(frozen=True)
+class Task:
+    vocabulary: Vocabulary
+    models: Models
+    goals: list[Goal]
+    limits: list[Limit]
+    region: Region
+    readings: list[Reading]  # those that goals and limits use
+    notes: tuple[str, ...]
+
+    @property
+    def problem(self) -> Problem:
+        return self.vocabulary.problem
+
+    @cached_property
+    def neighbourhoods(self) -> list[tuple[Neighbourhood, Program]]:
+        """Each distinct set of tested mixes that a reading should stay near, and the mix's inputs to it."""
+        found = {}
+        for reading in self.readings:
+            if (around := self.models[reading.response].neighbourhood) is not None:
+                inputs = input_expressions(self.vocabulary, around.inputs, reading)
+                counted = tuple(each for each, weight in zip(inputs, around.weights, strict=True) if weight)
+                found[counted, around.numbers.tobytes()] = around, inputs
+        return [(around, Program(inputs, self.region.names)) for around, inputs in found.values()]
+
+    def distances(self, values: Floats) -> Floats:
+        """From each mix to the tested ones, where 1 is the edge of what counts as near."""
+        return np.max([around.distance(inputs(values)) for around, inputs in self.neighbourhoods], axis=0)
+
+    def starts(self) -> Floats:
+        """The baseline and some tested mixes, which need not be feasible."""
+        region, evidence = self.region, self.models.evidence
+        centre = region.values(region.polytope.centre[np.newaxis])[0]
+        rows = [[baseline[name] for name in region.names]] if (baseline := baseline_mix(self.problem)) else []
+        points = np.array(rows).reshape(-1, len(centre))
+        if evidence is not None and not evidence.columns.keys().isdisjoint(region.names):
+            first = np.unique(evidence.mixes, return_index=True)[1]
+            first = first[np.unique(np.linspace(0, len(first) - 1, MAX_TESTED_STARTS).astype(int))]
+            columns = [
+                evidence.columns[name][first] if name in evidence.columns else np.full(len(first), value)
+                for name, value in zip(region.names, centre, strict=True)
+            ]
+            points = np.vstack([points, np.column_stack(columns)])
+        return region.points(points)
+
+    @cached_property
+    def reported(self) -> list[Reading]:
+        """The readings that results show: those in use, and each response at the mix's own conditions if it was tested there."""
+        shown = []
+        for name in self.problem.responses:
+            shown += [Reading(name)] * support.is_tested(self.vocabulary, self.models, Reading(name))
+            shown += [reading for reading in self.readings if reading.response == name]
+        return with_bounds(shown)
+
+    def assess(self, values: Floats, confidence: float | None = None) -> Assessment:
+        """Of mixes as `region.values` gives them, on the full models."""
+        names = self.region.names
+        forecaster = Forecaster(
+            self.vocabulary, self.models, self.reported, confidence=confidence, columns=names
+        )
+        return Assessment(self.vocabulary, self.limits, names, values, self.reported, forecaster, values)
+
+    def with_limits(self, limits: list[Limit]) -> "Task":
+        return replace(self, limits=limits, region=Region(self.problem, limits))
+
+
+def check_goals(problem: Problem) -> None:
+    if isinstance(problem, Problem) and not (problem.maximize or problem.minimize):
+        raise MixoptError('there is nothing to solve for: add a goal, such as minimize = ["co2"]')
+
+
+def pose(problem: Problem, models: Models) -> Task:
+    """Raises InfeasibleError if the linear limits leave no mix."""
+    vocabulary = Vocabulary(problem)
+    goals, limits = read_goals(vocabulary), all_limits(vocabulary)
+    readings = readings_in(goals, limits)
+    ranges = support.open_ranges(vocabulary, models.evidence.columns if models.evidence else {})
+    limits += support.range_limits(ranges)
+    notes = []
+    for reading in dict.fromkeys(reading.plain for reading in readings):
+        tested, remarks = support.tested_limits(vocabulary, models, reading, ranges)
+        limits += [limit for limit in tested if limit not in limits]
+        notes += remarks
+    region = Region(problem, limits)
+    for goal in goals:
+        region.check_denominators([goal.value], "maximize" if goal.maximize else "minimize", goal.text)
+    return Task(vocabulary, models, goals, limits, region, readings, tuple(dict.fromkeys(notes)))
+
+
+class Evaluator:
+    """Maps points to their goals' losses, followed by each soft limit's excess and then the distance's.
+
+    By default the goals and soft limits are the task's. `exact` forgoes the models' faster forms.
+    """
+
+    def __init__(
+        self,
+        task: Task,
+        losses: Sequence[Sum] | None = None,
+        soft: Sequence[Comparison] | None = None,
+        near: bool | None = None,
+        confidence: float | None = None,
+        exact: bool = False,
+    ) -> None:
+        region = self._region = task.region
+        losses = [goal.loss for goal in task.goals] if losses is None else losses
+        soft = [comparison for _, comparison in region.soft] if soft is None else soft
+        near = (task.problem.search.stay_near_data if near is None else near) and bool(task.neighbourhoods)
+        outputs = [*losses, *map(_excess, soft)]
+        readings = ex.readings(*outputs)
+        self._forecaster = Forecaster(
+            task.vocabulary, task.models, readings, None if exact else region.box, confidence, region.names
+        )
+        self._program = Program([*outputs, *[ex.ZERO] * near], [*region.names, *readings])
+        self._distances = task.distances if near else None
+        self.linear: list[Row | None] = [region.space.linear(loss) for loss in losses]
+        self.goals, self.soft = len(losses), len(soft) + near
+        self.smooth = self._forecaster.smooth
+        self.cost = self._forecaster.cost + near * sum(around.cost for around, _ in task.neighbourhoods)
+
+    def __call__(self, points: Floats) -> Floats:
+        values = self._region.values(points)
+        results = self._program(np.concatenate((values, self._forecaster(values)), axis=1))
+        if self._distances is not None:
+            results[:, -1] = self._distances(values) - 1
+        return results
+
+
+def _excess(comparison: Comparison) -> Sum:
+    size = ex.apply("max", comparison.bound, ex.scale(comparison.bound, -1))
+    excess = ex.cautious(comparison.excess, 1)
+    if comparison.sign == "==":
+        allowed = ex.scale(size, 0.9 * EQUALITY_TOLERANCE) if size != ex.ZERO else ex.number(1e-7)
+        return ex.subtract(ex.apply("max", excess, ex.scale(excess, -1)), allowed)
+    return (
+        ex.add(excess, ex.number(SPEED_NOISE * (ex.constant(size) or 0))) if ex.readings(excess) else excess
+    )
