@@ -22,11 +22,12 @@ LEAST_WIDENING = 0.15  # slope on log distance
 
 
 def fit_spread(
-    samples: Samples, held_out: Floats, scales: Floats | None = None, scatter: float = 0.0
+    samples: Samples, held_out: Floats, folds: Ints, scales: Floats | None = None, scatter: float = 0.0
 ) -> tuple[Spread, tuple[str, ...]]:
     """The spread of predictions like `held_out`, and what the user should know of it.
 
-    `scales` weigh the inputs in distances. `scatter`, of one test, is used if no tests were repeated.
+    `folds` numbers the sets of rows that were held out together. `scales` weigh the inputs in distances.
+    `scatter`, of one test, is used if no tests were repeated.
     """
     y, times = samples.y, times_of(samples)
     group = np.unique(samples.groups, return_inverse=True)[1]
@@ -35,11 +36,12 @@ def fit_spread(
         raise ValueError("bounds need at least two groups")
     if not np.isfinite(held_out).all():
         raise ValueError("the model's held-out predictions are not all finite")
-    sites, site_group, site = find_sites(samples)
+    sites, _, site = find_sites(samples)
+    site_fold = folds[np.unique(site, return_index=True)[1]]
     scales = standard_scales(sites) if scales is None else scales
     kept = np.sort(np.random.default_rng(0).permutation(len(sites))[:MAX_SITES])
     remoteness = Remoteness(
-        site_columns(samples), scales, np.ascontiguousarray((sites[kept] * scales).T), site_group[kept]
+        site_columns(samples), scales, np.ascontiguousarray((sites[kept] * scales).T), site_fold[kept]
     )
 
     size = float(np.abs(y).max()) or 1.0
@@ -47,7 +49,7 @@ def fit_spread(
     offset = 0.1 * float(y.mean()) if y.min() >= 0 else 0.0
     level = np.log(np.maximum(held_out, 0.0) + offset) if offset else np.zeros(len(y))
     origin = time_origin(times)
-    terms = np.column_stack([remoteness.logs(samples.X, group), level, np.log(times - origin)])
+    terms = np.column_stack([remoteness.logs(samples.X, folds), level, np.log(times - origin)])
     ranges = np.column_stack([terms.min(axis=0), terms.mean(axis=0), terms.max(axis=0)])
     ranges[0] = np.quantile(terms[:, 0], [0.1, 0.5, 0.95])
     terms = np.clip(terms, ranges[:, 0], [np.inf, *ranges[1:, 2]]) - ranges[:, 1]
@@ -65,7 +67,7 @@ def fit_spread(
     share = min(scatter**2 / float(np.mean(sizes**2)), MAX_SCATTER)
     scores = _fit_scores(np.copysign(sizes, errors) / unseen_scale, weights, count)
     extent = np.array([y.min(), y.max(), deviation])
-    spread = Spread(remoteness, samples.time, origin, offset, ranges, slopes, extent, share, scores)
+    spread = Spread(remoteness, folds, samples.time, origin, offset, ranges, slopes, extent, share, scores)
     if count >= ENOUGH_GROUPS:
         return spread, ()
     return spread, (f"only {count} mixes are too few to calibrate the bounds, so they were widened",)

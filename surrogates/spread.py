@@ -20,28 +20,28 @@ class Remoteness(Stored):
     columns: Ints  # (d,), every input but time
     scales: Floats  # (d,)
     sites: Floats  # (d, sites), scaled
-    groups: Ints  # (sites,)
+    folds: Ints  # (sites,)
 
     def __post_init__(self) -> None:
         # The kernel checks no index, and these arrays may come from a file.
         if (
-            self.sites.shape != (len(self.columns), len(self.groups))
+            self.sites.shape != (len(self.columns), len(self.folds))
             or self.scales.shape != self.columns.shape
         ):
             raise ValueError("the arrays do not form a set of sites")
 
     def logs(self, X: Floats, without: Ints | None = None) -> Floats:
-        """The log distance of each row, leaving out the sites of one group per row."""
+        """The log distance of each row, leaving out the sites of one fold per row."""
         out = np.empty(len(X))
         points = np.ascontiguousarray(X[:, self.columns] * self.scales)
         _log_distances(
-            points, np.full(len(X), -1) if without is None else without, self.sites, self.groups, out
+            points, np.full(len(X), -1) if without is None else without, self.sites, self.folds, out
         )
         return out
 
     @property
     def cost(self) -> float:
-        return 0.1 + len(self.groups) * (0.0003 + 0.00007 * len(self.columns))
+        return 0.1 + len(self.folds) * (0.0003 + 0.00007 * len(self.columns))
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +49,7 @@ class Spread(Stored):
     """The scale of an error, log-linear in remoteness, predicted level and time; and the errors' distribution."""
 
     remoteness: Remoteness
+    folds: Ints  # of each training row: the sites that its held-out prediction did not see
     time: int | None
     origin: float  # of time
     offset: float  # added to a prediction before its log is taken
@@ -90,12 +91,12 @@ class Spread(Stored):
 
 
 @kernel(fastmath=True)
-def _log_distances(points: Floats, without: Ints, sites: Floats, groups: Ints, out: Floats) -> None:
-    squares = np.empty(len(groups))
+def _log_distances(points: Floats, without: Ints, sites: Floats, folds: Ints, out: Floats) -> None:
+    squares = np.empty(len(folds))
     for row in range(len(points)):
         squared_distances(points[row], sites, squares)
         total, own = 1e-200, without[row]
-        for j in range(len(groups)):
+        for j in range(len(folds)):
             near = 1 / (squares[j] + 1e-6)
-            total += 0.0 if groups[j] == own else (near * near) * (near * near)
+            total += 0.0 if folds[j] == own else (near * near) * (near * near)
         out[row] = -np.log(total) / 8

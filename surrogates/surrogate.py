@@ -43,8 +43,7 @@ class Surrogate(Stored):
 
     def held_out_forecast(self) -> Forecast:
         """The forecast of each training row as an unseen one, for coverage plots."""
-        groups = np.unique(self.samples.groups, return_inverse=True)[1]
-        return Forecast(self.samples.X, self.held_out, self.spread, self._floor, groups)
+        return Forecast(self.samples.X, self.held_out, self.spread, self._floor, self.spread.folds)
 
     def within(self, lower: Floats, upper: Floats) -> "Surrogate":
         """A faster one for inputs inside this box. Fixed inputs have lower == upper; ends may be infinite.

@@ -5,8 +5,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from mixopt.surrogates.arrays import Floats
+from mixopt.surrogates.calibration import fit_spread
 from mixopt.surrogates.catalogue import fit_estimator, make_estimator
 from mixopt.surrogates.folds import Fold, group_folds
 from mixopt.surrogates.parallel import run_all
@@ -33,48 +35,37 @@ def train(
         tuned = tune_nested(samples, model, tuner, seed, settings)
         settings, held_out, history = {**settings, **tuned.settings}, tuned.held_out, tuned.history
 
-    estimator = make_estimator(model, seed, **settings)
-    [fitted] = run_all(partial(fit_estimator, estimator), [samples])
-    if held_out is None:
-        held_out = getattr(fitted, "held_out_", None)
-    if held_out is None:
-        held_out = np.empty(len(samples.y))
-        folds = group_folds(samples.groups, seed)
-        for (_, unseen), predicted in zip(
-            folds, run_all(partial(_predict, estimator, samples), folds), strict=True
-        ):
-            held_out[unseen] = predicted
-    predictor = compile_predictor(fitted)
-    if predictor is None:
-        raise ValueError(f"{model} cannot be compiled with the settings {settings}")
-    if samples.non_negative:
-        held_out = np.maximum(held_out, 0.0)
-    hints = getattr(fitted, "scales_", None), getattr(fitted, "scatter_", 0.0)
-    return replace(
-        _calibrated(predictor, samples, held_out, model, *hints), settings=settings, tuning=history
-    )
+    estimator, folds = make_estimator(model, seed, **settings), group_folds(samples.groups, seed)
+    with threadpool_limits(1):  # threads would change the order of sums, and so the model
+        fitted = fit_estimator(estimator, samples)
+        if (predictor := compile_predictor(fitted)) is None:
+            raise ValueError(f"{model} cannot be compiled with the settings {settings}")
+        if held_out is None:
+            held_out = getattr(fitted, "held_out_", None)
+        if held_out is None:
+            held_out = _by_row(run_all(partial(_predict, estimator, samples), folds), folds)
+        if samples.non_negative:
+            held_out = np.maximum(held_out, 0.0)
+        numbers = _by_row([np.full(len(unseen), k) for k, (_, unseen) in enumerate(folds)], folds)
+        hints = getattr(fitted, "scales_", None), getattr(fitted, "scatter_", 0.0)
+        spread, notes = fit_spread(samples, held_out, numbers, *hints)
+    return Surrogate(model, settings, predictor, samples, held_out, spread, notes, history)
 
 
 def calibrate(predictor: Predictor, samples: Samples, held_out: Floats, model: str) -> Surrogate:
     """Bounds for any predictor, from its held-out predictions. It gets no physical shape."""
-    return _calibrated(predictor, replace(samples, rising=False, non_negative=False), held_out, model)
+    samples = replace(samples, rising=False, non_negative=False)
+    # The folds are unknown. Taking each row to have missed only its own group errs wide.
+    groups = np.unique(samples.groups, return_inverse=True)[1]
+    with threadpool_limits(1):
+        spread, notes = fit_spread(samples, held_out, groups)
+    return Surrogate(model, {}, predictor, samples, held_out, spread, notes)
 
 
 def _predict(estimator: Any, samples: Samples, fold: Fold) -> Floats:
     return fit_estimator(estimator, samples.take(fold[0])).predict(samples.X[fold[1]])
 
 
-def _calibrated(
-    predictor: Predictor,
-    samples: Samples,
-    held_out: Floats,
-    model: str,
-    scales: Floats | None = None,
-    scatter: float = 0.0,
-) -> Surrogate:
-    from mixopt.surrogates.calibration import fit_spread
-
-    [(spread, notes)] = run_all(
-        lambda _: fit_spread(samples, held_out, scales, scatter), [None]
-    )  # one BLAS thread
-    return Surrogate(model, {}, predictor, samples, held_out, spread, notes)
+def _by_row(values: list[np.ndarray], folds: list[Fold]) -> np.ndarray:
+    """Each fold's values for its held-out rows, in the rows' order."""
+    return np.concatenate(values)[np.argsort(np.concatenate([unseen for _, unseen in folds]))]

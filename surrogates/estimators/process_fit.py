@@ -1,12 +1,12 @@
 """Fitting our Gaussian process, in time and memory that grow no faster than the rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, cholesky, solve_triangular
 from scipy.optimize import minimize
 
-from mixopt.surrogates.arrays import Floats, Ints
+from mixopt.surrogates.arrays import Bools, Floats, Ints
 from mixopt.surrogates.estimators import covariance
 from mixopt.surrogates.estimators.compiled import standardise
 from mixopt.surrogates.estimators.covariance import Hyperparameters, Points, Posterior
@@ -49,6 +49,8 @@ class Process:
     def __init__(self, samples: Samples, seed: int | None) -> None:
         self.samples, self.seed = samples, seed
         sites, group, site = find_sites(samples)
+        self.kept = _distinct_columns(sites, samples.derived)
+        sites = sites[:, self.kept]
         self.origin = time_origin(times_of(samples))
         levels, time = self._time_levels(times_of(samples))
         pairs, point, tests = np.unique(site * len(levels) + time, return_inverse=True, return_counts=True)
@@ -131,7 +133,7 @@ class Process:
         shape = [self.centre, self.scale, 1 / hyper.lengths, hyper.slopes[0], self.first_bump, self.bump_rate]
         mean = ProcessMean(
             inputs=self.samples.X.shape[1],
-            columns=site_columns(self.samples),
+            columns=site_columns(self.samples)[self.kept],
             time=-1 if self.samples.time is None else self.samples.time,
             shape=np.array(shape),
             sites=np.ascontiguousarray((points.sites / hyper.lengths).T),
@@ -141,7 +143,9 @@ class Process:
         )
         noise = self.points.noise(hyper) * self.points.tests * np.exp(-2 * self._response(power)[1])
         scatter = float(np.sqrt(np.median(noise)))
-        return FittedProcess(Unwarped(mean, float(power), self.shift), self.scale / hyper.lengths, scatter)
+        scales = np.zeros(len(self.kept))
+        scales[self.kept] = self.scale / hyper.lengths
+        return FittedProcess(Unwarped(mean, float(power), self.shift), scales, scatter)
 
     def _project(self, hyper: Hyperparameters, response: Floats) -> tuple[Points, Floats]:
         """Weights on a random few points that account for all (the FITC approximation)."""
@@ -204,3 +208,10 @@ class Process:
         if first == last:
             return self.origin + np.array([first, 2 * first])
         return np.union1d(self.levels, self.origin + np.geomspace(first / 4, last * 4, 48))
+
+
+def _distinct_columns(sites: Floats, derived: int) -> Bools:
+    """All but the derived inputs that only repeat an earlier one on another scale."""
+    scores = (sites - sites.mean(axis=0)) * standard_scales(sites)
+    repeats = np.tril(np.abs(scores.T @ scores) > 0.999 * len(sites), -1).any(axis=1)
+    return ~repeats | (np.arange(len(repeats)) < len(repeats) - derived)
