@@ -1,10 +1,11 @@
 """Independent jobs, on this machine's cores or on a Dask cluster, with the same results either way."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -16,28 +17,41 @@ _in_job: ContextVar[bool] = ContextVar("in_job", default=False)
 _on_cluster: ContextVar[bool] = ContextVar("on_cluster", default=False)
 
 
-def run_all(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def run_all(function: Callable[[Item], Result], items: Iterable[Item], alone: bool = False) -> list[Result]:
     """`function` of each item, in order. Calls made from inside a job run in that job, one after another.
 
     Jobs run on threads, which start at once and suit fits that release the GIL. Each job has one BLAS
-    thread, because the order of a sum would otherwise depend on the machine.
+    thread, because the order of a sum would otherwise depend on the machine. Jobs that time themselves
+    ask to be `alone`: this machine then runs one at a time.
     """
     items = list(items)
     if _in_job.get():
         return [function(item) for item in items]
 
     from joblib import Parallel, delayed
-    from threadpoolctl import threadpool_limits
 
-    with threadpool_limits(1):
+    with single_threaded():
         if len(items) < 2:  # leaves the cores to any calls that it makes
             return [function(item) for item in items]
         if _on_cluster.get():
             # As an argument, joblib would scatter the data to one worker, and lose it if that worker stopped.
             cluster = Parallel(n_jobs=-1, batch_size=1, pre_dispatch="all")
             return cluster(delayed(partial(_remote_job, function, item))() for item in items)
-        threads = Parallel(n_jobs=min(thread_count(), len(items)), backend="threading")
+        threads = Parallel(n_jobs=1 if alone else min(thread_count(), len(items)), backend="threading")
         return threads(delayed(copy_context().run)(_job, function, item) for item in items)
+
+
+def single_threaded() -> Any:
+    """Holds the loaded BLAS and OpenMP libraries to one thread, until the end of the `with` block if there is one."""
+    return _thread_pools(len(sys.modules)).limit(limits=1)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> Any:
+    """Finding the libraries takes longer than a small fit, and only an import can add one."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def thread_count() -> int:
@@ -91,7 +105,5 @@ def _job(function: Callable[[Item], Result], item: Item) -> Result:
 
 
 def _remote_job(function: Callable[[Item], Result], item: Item) -> Result:
-    from threadpoolctl import threadpool_limits
-
-    threadpool_limits(1)  # never restored: other jobs share this worker's process
+    single_threaded()  # never restored: other jobs share this worker's process
     return copy_context().run(_job, function, item)

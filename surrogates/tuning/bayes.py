@@ -12,6 +12,7 @@ from mixopt.surrogates.arrays import Floats
 from mixopt.surrogates.tuning.space import Settings, Space, identity, settings_at
 
 CANDIDATES = 150  # of each kind: anywhere, and near the best trials
+PRIOR_SPREAD = 0.6  # of the kernel's log parameters; a looser prior gives up on whole settings too early
 REFIT_GROWTH = 1.3  # the kernel is fitted again when the trials have grown by this factor
 
 
@@ -22,7 +23,7 @@ def bayesian_search(space: Space, seed: int) -> Generator[Settings, float, None]
     starts = 2 * size + 2
     latin = rng.permuted(np.tile(np.arange(starts), (size, 1)), axis=1).T
     design = (latin + rng.random(latin.shape)) / starts
-    prior = np.log([0.6] * size + [1.5, 0.03])  # length scales, signal variance, noise variance
+    prior = np.log([0.35] * size + [1.0, 0.05])  # length scales, signal variance, noise variance
     kernel, fitted_on = prior, 0
     points: list[Floats] = []
     errors: list[float] = []
@@ -76,8 +77,8 @@ def kernel_loss(kernel: Floats, X: Floats, y: Floats, prior: Floats) -> tuple[fl
     gradient = np.r_[
         np.tensordot(slope * decay, squares), np.sum(slope * covariance), noise * np.trace(slope)
     ]
-    away = kernel - prior
-    return y @ weights / 2 + np.log(np.diag(root)).sum() + away @ away / 2, gradient + away
+    away = (kernel - prior) / PRIOR_SPREAD
+    return y @ weights / 2 + np.log(np.diag(root)).sum() + away @ away / 2, gradient + away / PRIOR_SPREAD
 
 
 def _fit_kernel(X: Floats, y: Floats, start: Floats, prior: Floats) -> Floats:

@@ -51,20 +51,31 @@ def tune_nested(
         raise ValueError(
             "tuning needs at least three groups: one to test on, and two to choose settings with"
         )
-    search = partial(
-        tune, model=model, tuner=tuner, seed=seed, fixed=fixed, storage=storage_folder(), **options
-    )
-
-    def predict(fold: Fold) -> Floats:
-        seen = samples.take(fold[0])
-        # Finalists differ by their luck on the tuning folds, which held-out rows do not share.
-        settings = search(seen, finalists=0).settings
-        return fit_estimator(make_estimator(model, seed, **settings), seen).predict(samples.X[fold[1]])
-
+    make_estimator(model, seed, **fixed)  # imports the library once, before any thread needs it
+    task, options = (samples, model, tuner, seed, fixed), {"storage": storage_folder(), **options}
     folds = group_folds(samples.groups, seed)
-    jobs: list[Any] = [partial(search, samples), *(partial(predict, fold) for fold in folds)]
-    best, *predictions = run_all(lambda job: job(), jobs)
+    jobs: list[Any] = [partial(tune, *task), *(partial(predict_fold, *task, fold) for fold in folds)]
+    best, *predictions = run_all(lambda job: job(**options), jobs)
     held_out = np.empty(len(samples.y))
     for (_, unseen), predicted in zip(folds, predictions, strict=True):
         held_out[unseen] = predicted
     return Tuned(best.settings, held_out, best.history)
+
+
+def predict_fold(
+    samples: Samples,
+    model: str,
+    tuner: str | None,
+    seed: int,
+    fixed: dict[str, Any],
+    fold: Fold,
+    **options: Any,
+) -> Floats:
+    """The fold's held-out rows, by a model fitted, and with a tuner also tuned, on its other rows alone."""
+    seen, settings = samples.take(fold[0]), fixed
+    if tuner is not None:
+        from mixopt.surrogates.tuning.search import tune
+
+        # Finalists differ by their luck on the tuning folds, which held-out rows do not share.
+        settings = tune(seen, model, tuner, seed, fixed, **{**options, "finalists": 0}).settings
+    return fit_estimator(make_estimator(model, seed, **settings), seen).predict(samples.X[fold[1]])

@@ -185,7 +185,8 @@ def _grow(
             mass += weight[row]
             total += pull[row]
             squares += pull[row] * pull[row] / weight[row]
-        best, chosen, middle, cut = total * total / (mass + rules.ridge), -1, 0, 0.0
+        best, chosen, cut = total * total / (mass + rules.ridge), -1, 0.0
+        middle: Any = 0
         splits = depth < rules.depth and end - start >= rules.split and squares - best > 1e-12 * squares
         varied = False
         for tried in range(inputs if splits else 0):

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from mixopt.surrogates.catalogue import make_estimator
+from mixopt.surrogates.catalogue import fit_estimator, make_estimator
 from mixopt.surrogates.folds import Fold, group_folds
+from mixopt.surrogates.parallel import single_threaded
 from mixopt.surrogates.samples import Samples
 from mixopt.surrogates.tuning import bayes, beetle, peers
 from mixopt.surrogates.tuning.journal import Journal
@@ -68,7 +68,7 @@ def tune(
     folds: list[Fold] | None = None,
     loss: str | None = None,
     finalists: int | None = None,
-    storage: Path | None = None,
+    storage: Path | str | None = None,
     watch: Callable[[Trial], Any] | None = None,
 ) -> Search:
     """Search `space`, less the `fixed` settings, for the least error on folds that keep groups whole.
@@ -89,7 +89,8 @@ def tune(
     loss = loss or ("rmse" if tuner == "bas" else "mae")
     if loss not in LOSSES:
         raise ValueError(f"loss must be one of {', '.join(LOSSES)}, not {loss!r}")
-    trials = TRIALS.get(model, 30) if trials is None else trials
+    if trials is None:
+        trials = 1 + 3 * beetle.ITERATIONS if tuner == "bas" and model in ENSEMBLES else TRIALS.get(model, 30)
     if trials < 1:
         raise ValueError(f"trials must be at least 1, not {trials}")
     if finalists is None:
@@ -102,12 +103,15 @@ def tune(
         counts = None
 
     scorer = Scorer(samples, folds, model, fixed, counts, loss, seed)
-    log = _Log(scorer, storage and Journal(Path(storage), scorer, (tuner, space, trials, finalists)), watch)
+    journal = None if storage is None else Journal(Path(storage), scorer, (tuner, space, trials, finalists))
+    log = _Log(scorer, journal, watch)
     rehearsed = all(
         can_rehearse(model, {**fixed, **{name: axis.value(end) for name, axis in space.items()}})
         for end in (0, 1)
     )
-    with threadpool_limits(1):  # the same sums, and so the same proposals, with any number of cores
+    if rehearsed and fixed:  # a rehearsal checks nothing, so let the library refuse bad values
+        fit_estimator(make_estimator(model, seed, **{"n_estimators": 1, **fixed}), samples)
+    with single_threaded():  # the same sums, and so the same proposals, with any number of cores
         _explore(log, TUNERS[tuner], space, trials, rehearsed)
         if rehearsed and finalists:
             _confirm(log, finalists)
@@ -153,10 +157,11 @@ def _explore(log: _Log, tuner: Tuner, space: Space, trials: int, rehearsed: bool
         return
     trials = int(min(trials, math.prod(axis.size for axis in space.values())))
     errors: dict[tuple, float] = {}
+    whole_numbers = {name: value for name, value in log.scorer.fixed.items() if isinstance(value, int)}
     proposals = tuner(space, log.scorer.seed)
     settings, repeats = next(proposals), 0
     while repeats < PATIENCE:
-        key = identity(settings)
+        key = identity(whole_numbers | settings)
         repeats = repeats + 1 if key in errors else 0
         if key not in errors:
             errors[key] = log.run(settings, rehearsed).error

@@ -130,10 +130,10 @@ def default_space(model: str, tuner: str, inputs: int) -> Space:
 
 # Trials by default. Models with few settings need fewer, and networks cost the most.
 TRIALS = {
-    "gradient_boosting": 110,
-    "random_forest": 110,
-    "extra_trees": 110,
-    "xgboost": 110,
+    "gradient_boosting": 80,
+    "random_forest": 80,
+    "extra_trees": 80,
+    "xgboost": 80,
     "ann": 25,
     "deep_network": 12,
     "knn": 40,

@@ -1,0 +1,174 @@
+"""The four tuners on gradient boosting, beside a stock Optuna run."""
+
+import time
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import optuna
+import pandas as pd
+from plotly.graph_objects import Figure
+from plotly.subplots import make_subplots
+from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.model_selection import cross_val_score
+
+from mixopt.benchmarks.folded import folded
+from mixopt.benchmarks.harness import Findings, Settings
+from mixopt.benchmarks.tables import cases
+from mixopt.surrogates.folds import Fold
+from mixopt.surrogates.parallel import run_all
+from mixopt.surrogates.samples import Samples
+from mixopt.surrogates.tuning.peers import STUDY
+from mixopt.surrogates.tuning.search import TUNERS, tune
+from mixopt.surrogates.tuning.space import TRIALS, Range, default_space
+
+MODEL = "gradient_boosting"
+SMALL_TABLES = ("aab_binders", "one_part", "yeh_slump")
+LARGE_TABLES = ("boxcrete",)
+COLOURS = {"bas": "#E69F00", "bayes": "#0072B2", "tpe": "#009E73", "random": "#999999"}
+METHOD = (
+    "Gradient boosting without subsampling, scored by MAE on each table's five fixed folds by mix, over the same "
+    "ranges on both sides. The stock run is {stock_trials} trials of Optuna's TPE (seed 0, learning rate on a log "
+    "scale) around scikit-learn's cross_val_score. Each of our tuners has {trials} trials and {seeds} seeds, and "
+    "its `mae` is scikit-learn's own on those folds. Both sides chose their settings on these folds, so both "
+    "figures flatter. Times are processor seconds on one thread, with kernels warm. At equal fits and equal time, "
+    "every tuner is stopped where the first of the four finished its rehearsals, and the figure is its best "
+    "rehearsed MAE, as the mean and standard deviation over seeds. To keep the run short, all four tuners run on "
+    "the three small public tables, only the Bayesian one on boxcrete, and none on yeh_strength; --problem runs "
+    "them on any table."
+)
+
+
+@dataclass(frozen=True)
+class Effort:
+    stock_trials: int = 110
+    trials: int = TRIALS[MODEL]
+    seeds: int = 3
+    trees: tuple[int, int] = (200, 800)
+
+
+@dataclass(frozen=True)
+class Task:
+    table: str
+    samples: Samples
+    folds: list[Fold]
+    effort: Effort
+
+    @property
+    def space(self) -> dict[str, Any]:
+        return {
+            **default_space(MODEL, "bayes", self.samples.X.shape[1]),
+            "n_estimators": Range(*self.effort.trees),
+        }
+
+
+def run(settings: Settings) -> Findings:
+    effort = Effort(3, 5, 2, (5, 15)) if settings.quick else Effort()
+    chosen = cases(settings)
+    if len(chosen) > 1:
+        chosen = [case for case in chosen if case.name in SMALL_TABLES + LARGE_TABLES]
+    jobs: list[Any] = []
+    for case in chosen[: 1 if settings.quick else None]:
+        task = Task(case.name, *folded(case, MODEL), effort)
+        tuners = ["bayes"] if case.name in LARGE_TABLES and len(chosen) > 1 else TUNERS
+        jobs += [partial(_ours, task, tuner, seed) for tuner in tuners for seed in range(effort.seeds)]
+        jobs.append(partial(_stock, task))
+    trials = pd.concat(run_all(lambda job: job(), jobs, alone=True), ignore_index=True)
+    tables = {
+        "against stock optuna": _against_stock(trials),
+        "equal fits and equal time": _at_equal_effort(trials),
+    }
+    figures = {f"convergence by {axis}": _curves(trials, axis) for axis in ("fits", "seconds")}
+    return Findings(METHOD.format(**vars(effort)), tables, figures)
+
+
+def _ours(task: Task, tuner: str, seed: int) -> pd.DataFrame:
+    search = partial(tune, task.samples, MODEL, tuner, seed, {"subsample": 1.0}, folds=task.folds, loss="mae")
+    search(space={"n_estimators": Range(1, 2)})  # warms the kernel
+    clock = [time.thread_time()]
+    found = search(
+        space=task.space, trials=task.effort.trials, watch=lambda _: clock.append(time.thread_time())
+    )
+    history = found.history
+    run = {"table": task.table, "tuner": tuner, "seed": seed, "rehearsed": history["rehearsed"]}
+    spent = {"fits": np.cumsum(history["fits"]), "seconds": np.array(clock[1:]) - clock[0]}
+    return pd.DataFrame({**run, **spent, "mae": history["best"]})
+
+
+def _stock(task: Task) -> pd.DataFrame:
+    def objective(trial: optuna.Trial) -> float:
+        settings = {
+            name: trial.suggest_int(name, axis.low, axis.high)
+            if axis.whole
+            else trial.suggest_float(name, axis.low, axis.high, log=True)
+            for name, axis in task.space.items()
+        }
+        model = GradientBoostingRegressor(random_state=0, **settings)
+        scores = cross_val_score(
+            model, task.samples.X, task.samples.y, cv=task.folds, scoring="neg_mean_absolute_error"
+        )
+        return -scores.mean()
+
+    start, rows = time.thread_time(), []
+    study = optuna.create_study(study_name=STUDY, sampler=optuna.samplers.TPESampler(seed=0))
+    for number in range(1, task.effort.stock_trials + 1):
+        trial = study.ask()
+        study.tell(trial, objective(trial))
+        rows.append(
+            {"fits": number * len(task.folds), "seconds": time.thread_time() - start, "mae": study.best_value}
+        )
+    return pd.DataFrame(rows).assign(table=task.table, tuner="stock", seed=0, rehearsed=False)
+
+
+def _against_stock(trials: pd.DataFrame) -> pd.DataFrame:
+    ends = trials.groupby(["table", "tuner", "seed"], sort=False).last().reset_index()
+    stock = ends[ends["tuner"] == "stock"].set_index("table")
+    ends["excess"] = 100 * (ends["mae"] / ends["table"].map(stock["mae"]) - 1)
+    ends["speed_up"] = ends["table"].map(stock["seconds"]) / ends["seconds"]
+    summary = ends.groupby(["table", "tuner"], sort=False).agg(
+        median_mae=("mae", "median"),
+        median_excess_pct=("excess", "median"),
+        worst_excess_pct=("excess", "max"),
+        median_seconds=("seconds", "median"),
+        median_speed_up=("speed_up", "median"),
+    )
+    return summary.reset_index()
+
+
+def _at_equal_effort(trials: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    for table, part in trials[trials["rehearsed"]].groupby("table", sort=False):
+        if part["tuner"].nunique() == 1:
+            continue
+        for axis in ("fits", "seconds"):
+            spent = part.groupby(["seed", "tuner"])[axis]
+            budget = np.maximum(spent.max().groupby("seed").min(), spent.min().groupby("seed").max())
+            within = part[part[axis] <= part["seed"].map(budget)]
+            best = within.groupby(["tuner", "seed"], sort=False)["mae"].min().groupby("tuner", sort=False)
+            row = {"table": table, "equal": axis, "budget": budget.mean()}
+            for tuner, errors in best:
+                row |= {str(tuner): errors.mean(), f"{tuner}_sd": errors.std()}
+            rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def _curves(trials: pd.DataFrame, axis: str) -> Figure:
+    tables = list(trials["table"].unique())
+    figure = make_subplots(len(tables), 1, subplot_titles=tables)
+    searching = trials[trials["rehearsed"] | (trials["tuner"] == "stock")]
+    for (table, tuner, seed), part in searching.groupby(["table", "tuner", "seed"], sort=False):
+        figure.add_scatter(
+            x=part[axis],
+            y=part["mae"],
+            mode="lines",
+            line={"shape": "hv", "color": COLOURS.get(tuner, "black")},
+            name=tuner,
+            legendgroup=tuner,
+            showlegend=bool(seed == 0 and table == tables[0]),
+            row=tables.index(table) + 1,
+            col=1,
+        )
+    figure.update_xaxes(title=axis, type="log").update_yaxes(title="least MAE so far")
+    title = "One line for each seed. Ours are rehearsed errors; the stock run's are scikit-learn's."
+    return figure.update_layout(title=title, height=150 + 320 * len(tables), template="simple_white")
