@@ -1,0 +1,293 @@
+"""Finding the table in a grid: its header among titles and unit rows, and its mixes among totals and notes."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from mixopt.problems.data_source import DataSource
+from mixopt.problems.errors import MixoptError
+from mixopt.problems.units import find_unit
+from mixopt.surrogates.arrays import Bools, Ints
+from mixopt.tables import headers
+from mixopt.tables.cells import BLANK, MARK, NUMBER, TEXT, as_text, read_cell, scan
+from mixopt.tables.grid import Grid, column_letters
+from mixopt.tables.sheet import Column, Sheet, counted
+
+MAX_TITLE_ROWS = 200
+MAX_HEADER_ROWS = 5
+_ENOUGH = 8  # rows of numbers in a run, after which the header has been seen
+_TOTAL = r"(?:grand |sub ?-?)?totals?|sum|summe|gesamt|suma|somme|totale|итого|合计|合計"
+_MEAN = r"(?:overall )?(?:average|mean|avg)|mittelwert|moyenne|promedio|média|media|среднее|平均值?"
+_SPREAD = r"median|min|max|minimum|maximum|count|range|cov|cv|sd|std|stdev|(?:std|st|standard)\.? ?dev\w*"
+_SUMMARY = re.compile(
+    rf"(?:({_TOTAL})|({_MEAN})|{_SPREAD})(?: values?| \(.*\)| of .*)?[ .:=]*", re.IGNORECASE
+)
+
+
+class NotATable(MixoptError):
+    """Other sheets of a workbook may still hold one."""
+
+
+def lay_out(grid: Grid, data: DataSource, labels: pd.Index | None = None) -> Sheet:
+    """`labels` name the grid's rows after the first, in place of their numbers."""
+    rows = grid.rows[: data.last_row]
+    start, stop = _find_header(grid.origin, rows, data.header_row)
+    body, width = rows[stop:], max(map(len, rows[start:]))
+    lengths = np.fromiter(map(len, body), np.intp, len(body))
+    if (lengths < width).any():
+        body = [row + [""] * (width - len(row)) for row in body]
+    head = [[as_text(cell) for cell in row] + [""] * (width - len(row)) for row in rows[start:stop]]
+    columns = name_columns(head, list(zip(*body, strict=True)) or [()] * width, data)
+    labels = pd.RangeIndex(stop + 1, len(rows) + 1) if labels is None else labels[stop - 1 :]
+    kept, notes = find_mixes(grid.origin, columns, labels, head)
+    if titles := [number for number, row in enumerate(rows[:start]) if any(map(as_text, row))]:
+        notes = counted(pd.RangeIndex(1, start + 1), np.array(titles), "above the header") + notes
+    if len(grid.rows) > len(rows):
+        notes += counted(
+            pd.RangeIndex(1, len(grid.rows) + 1), np.arange(len(rows), len(grid.rows)), "past last_row"
+        )
+    if grid.separator and len(kept):
+        notes += _check_lengths(
+            grid, max(map(len, rows[start:stop])), lengths[kept], labels[kept], rows[stop:], kept
+        )
+    usual = "." if grid.separator == "," else None
+    return Sheet(grid.origin, grid.sheet, columns, labels, kept, tuple(notes), data.decimal, usual)
+
+
+def _check_lengths(
+    grid: Grid, named: int, lengths: Ints, labels: pd.Index, body: list[list], kept: Ints
+) -> list[str]:
+    """A separator too many shifts every value after it into the wrong column."""
+    for place in np.flatnonzero(lengths > named):
+        if lengths[place] > lengths.min() >= named or any(map(as_text, body[kept[place]][named:])):
+            hint = "; put numbers that hold a comma in quotes" if grid.separator == "," else ""
+            raise MixoptError(
+                f"{grid.origin}, row {labels[place]}: it has {lengths[place]} cells and the header has {named}{hint}"
+            )
+    if (short := lengths < min(named, lengths.max())).any():
+        return [
+            f"{short.sum()} rows end early (first: row {labels[short.argmax()]}); their last cells count as empty."
+        ]
+    return []
+
+
+def _kind(cell: object) -> int:
+    """For finding headers, in which "28 days" is a name."""
+    read = read_cell(cell)
+    return TEXT if read.unit in ("days", "hours", "weeks", "mm") else read.kind
+
+
+def _find_header(origin: str, rows: list[list], stated: int | None) -> tuple[int, int]:
+    """The header is the first row that names the most columns of numbers, with the header rows around it."""
+    first = (stated or 1) - 1
+    kinds: list[list[int]] = []
+    run = 0
+    for row in rows[first : first + MAX_TITLE_ROWS + _ENOUGH]:
+        kinds.append([_kind(cell) for cell in row])
+        run = run + 1 if kinds[-1].count(NUMBER) > 2 else 0
+        if run == _ENOUGH:
+            break
+    table = np.full((len(kinds) + 1, max(map(len, kinds), default=0)), BLANK)
+    for place, row in enumerate(kinds):
+        table[place, : len(row)] = row
+    numbers, texts = table == NUMBER, table == TEXT
+    if not (numbers | texts).any():
+        raise NotATable(f"{origin} is empty" + (f" from row {stated}" if stated else ""))
+    numeric = numbers.any(axis=0) & (
+        2 * numbers.sum(axis=0) >= (texts & (numbers.cumsum(axis=0) > 0)).sum(axis=0)
+    )
+    if not numeric.any():
+        if texts.any(axis=1).sum() == 1:
+            return (only := first + int(texts.any(axis=1).argmax())), only + 1
+        raise NotATable(f"{origin} is not a table of mixes: it has no column of numbers")
+    named = (texts & numeric).sum(axis=1) * (numbers[::-1].any(axis=1).cumsum()[::-1] > 0)
+    anchor = 0 if stated else int(named.argmax())
+    if not named[anchor] or (numbers[anchor].any() and not _may_be_ages(rows[first + anchor])):
+        raise NotATable(
+            f"{origin} is not a table of mixes: no row of headers stands above its numbers. A table has one header "
+            "for each column and one row for each mix or test"
+        )
+    full = numbers[:anchor].sum(axis=1) >= max(3, numeric.sum() / 2)
+    if full.sum() > 2:
+        raise MixoptError(
+            f"{origin} seems to hold one table from row {full.argmax() + 1} and another from row {anchor + 1}. "
+            "Choose one with header_row and last_row under [data]"
+        )
+    start, stop = anchor, anchor + 1
+    while (
+        stop - start < MAX_HEADER_ROWS - 2
+        and stop < len(kinds)
+        and _continues(rows[first + stop], table, stop, numeric)
+    ):
+        stop += 1
+    while start and stop - start < MAX_HEADER_ROWS and _heads(rows[first + start - 1], table, start - 1):
+        start -= 1
+    return first + start, first + stop
+
+
+def _may_be_ages(row: list) -> bool:
+    """Whether a row's numbers could be ages or specimens' numbers."""
+    values = [cell.value for cell in map(read_cell, row) if cell.kind == NUMBER and not cell.unit]
+    return all(value in headers.USUAL_AGES or value in range(1, 13) for value in values)
+
+
+def _continues(row: list, table: np.ndarray, place: int, numeric: Bools) -> bool:
+    """Whether a row is more of the header above it: units, ages or specimens."""
+    numbers, texts = table[place] == NUMBER, table[place] == TEXT
+    if not numbers.any():
+        lone = texts.sum() == 1 and not headers.parse(as_text(row[texts.argmax()])).unit
+        return bool((texts & numeric).any()) and not lone
+    spanned = table[place - 1] == BLANK
+    under_group = spanned | np.append(spanned[1:], False)
+    return bool((numbers & spanned).any() and under_group[numbers].all()) and _may_be_ages(row)
+
+
+def _heads(row: list, table: np.ndarray, place: int) -> bool:
+    """Whether a row holds headings for the header below it, rather than a title or the details of an export."""
+    filled, below = np.flatnonzero(table[place] != BLANK), np.flatnonzero(table[place + 1] != BLANK)
+    if not len(filled) or (table[place] == NUMBER).any() or as_text(row[filled[0]]).endswith(":"):
+        return False
+    return bool(filled[-1] > below[0] or filled[0] < below[0])
+
+
+def name_columns(head: list[list[str]], cells: Sequence, data: DataSource) -> list[Column]:
+    """Give each column its header. A heading reaches over the empty cells to its right."""
+    suffixes = [""] * len(cells)
+    if len(head) > 1 and _is_unit_row(head[-1]):
+        head, units = head[:-1], head[-1]
+        suffixes = [
+            "" if read_cell(unit.strip("()[]")).kind != TEXT or unit == name else f" ({unit.strip('()[]')})"
+            for unit, name in zip(units, head[-1], strict=True)
+        ]
+    stacks: list[list[str]] = []
+    reaching = [""] * len(head)
+    for written in zip(*head, strict=True):
+        if levels := [level for level, text in enumerate(written) if text]:
+            reaching[levels[0] :] = written[levels[0] :]
+        else:
+            reaching = list(written)
+        stacks.append(list(dict.fromkeys(text for text in reaching if text)))
+    leaves = Counter(f"{stack[-1]}{suffix}" for stack, suffix in zip(stacks, suffixes, strict=True) if stack)
+    owns = [_own(stack, suffix, leaves) for stack, suffix in zip(stacks, suffixes, strict=True)]
+    repeats, ignored = Counter(owns), set(map(headers.key, data.ignore))
+    columns = []
+    for position, (stack, own) in enumerate(zip(stacks, owns, strict=True)):
+        title = own if own and repeats[own] == 1 else f"{own} [column {column_letters(position)}]".strip()
+        if ignored and ignored & {headers.key(title), headers.key(own)}:
+            continue
+        unit = next((unit for text in reversed(stack[:-1]) if (unit := headers.parse(text).unit)), None)
+        columns.append(
+            Column(title, own, tuple(stack), unit, cells[position], scan(cells[position], data.missing))
+        )
+    return columns
+
+
+def _is_unit_row(row: list[str]) -> bool:
+    texts = [text.strip("()[]") for text in row if read_cell(text).kind not in (BLANK, MARK)]
+    units = [text for text in texts if find_unit(text) or not headers.parse(text).name]
+    return 2 * len(units) >= len(texts)
+
+
+def _own(stack: list[str], suffix: str, leaves: Counter) -> str:
+    """The lowest header cell, with those above it for as long as it says too little, as "28 days" does."""
+    taken = 1 + (len(stack) > 1 and leaves[f"{stack[-1]}{suffix}"] > 1)
+    while taken < len(stack) and not headers.parse(" ".join(stack[-taken:])).stem:
+        taken += 1
+    return f"{' '.join(stack[-taken:])}{suffix}".strip()
+
+
+def find_mixes(
+    origin: str, columns: list[Column], labels: pd.Index, head: list[list[str]]
+) -> tuple[Ints, list[str]]:
+    """The positions of the rows that hold mixes, and notes on the others."""
+    if not columns or not len(labels):
+        return np.arange(0), []
+    kinds = np.array([column.scan.kinds for column in columns])
+    numbers, texts = kinds == NUMBER, kinds == TEXT
+    counts = numbers.sum(axis=1)
+    numeric = (counts > 0) & (counts >= texts.sum(axis=1))
+    has_numbers, blank = numbers[numeric].any(axis=0), (kinds == BLANK).all(axis=0)
+    repeated, summary = np.zeros((2, len(labels)), dtype=bool)
+    if texts.any():
+        worded = np.flatnonzero(texts[numeric].sum(axis=0) >= min(2, max(1, numeric.sum())))
+        repeated[_repeated_headers(columns, worded, head)] = True
+        summary[_summaries(columns, kinds, numeric, has_numbers)] = True
+        mixes = np.flatnonzero(has_numbers & ~repeated & ~summary)
+        for row in worded[~repeated[worded] & ~has_numbers[worded]]:
+            if len(mixes) and row < mixes[-1] and 2 * texts[numeric, row].sum() > numeric.sum():
+                raise MixoptError(
+                    f"{origin}, row {labels[row]}: it holds words where numbers belong, and may start another table. "
+                    "Correct it, or choose one table with header_row and last_row under [data]"
+                )
+    kept = np.flatnonzero(has_numbers & ~repeated & ~summary)
+    if len(kept) > 3 and _is_sum(
+        [column.scan.values[kept] for column in itertools.compress(columns, numeric)]
+    ):
+        summary[kept[-1]], kept = True, kept[:-1]
+    if len(kept) == len(labels):
+        return kept, []
+    blank_inside = blank & (np.arange(len(labels)) < (kept[-1] if len(kept) else 0))
+    reasons = {
+        "empty": blank_inside,
+        "the header again": repeated,
+        "totals or statistics": summary & ~repeated,
+        "no numbers": ~has_numbers & ~blank & ~repeated & ~summary,
+    }
+    return kept, [
+        note for reason, rows in reasons.items() for note in counted(labels, np.flatnonzero(rows), reason)
+    ]
+
+
+def _repeated_headers(columns: list[Column], worded: Ints, head: list[list[str]]) -> list[int]:
+    known = [{headers.key(text) for text in row} | {""} for row in head]
+    near = {row + step for row in worded.tolist() for step in range(1 - len(head), len(head))}
+
+    def is_header(row: int) -> bool:
+        return 0 <= row < len(columns[0].cells) and any(
+            all(headers.key(as_text(column.cells[row])) in keys for column in columns) for keys in known
+        )
+
+    return [row for row in near if is_header(row) and any(as_text(column.cells[row]) for column in columns)]
+
+
+def _summaries(columns: list[Column], kinds: np.ndarray, numeric: Bools, has_numbers: Bools) -> list[int]:
+    """Rows of totals and statistics. Inside the table, a label such as "average" may well be a category."""
+    labelled: dict[int, tuple[int, re.Match]] = {}
+    for position, column in enumerate(columns):
+        if len(rows := np.flatnonzero(kinds[position] == TEXT)):
+            words = {cell for row in rows.tolist() if isinstance(cell := column.cells[row], str)}
+            found = {word: match for word in words if (match := _SUMMARY.fullmatch(word.strip()[:100]))}
+            for row in rows.tolist() if found else ():
+                if isinstance(cell := column.cells[row], str) and cell in found:
+                    labelled.setdefault(row, (position, found[cell]))
+    ordinary = has_numbers.copy()
+    ordinary[list(labelled)] = False
+    if not ordinary.any():
+        return []
+    last = np.flatnonzero(ordinary)[-1]
+    always = (kinds[:, ordinary] != BLANK).all(axis=1)
+    inside = {match[0] for row, (_, match) in labelled.items() if row < last}
+    found_rows = []
+    for row, (position, match) in labelled.items():
+        leads = (kinds[:position, row] == BLANK).all()
+        gaps = (kinds[always, row] == BLANK).any()
+        if (
+            numeric[position]
+            or gaps
+            or (leads and match[1])
+            or (row > last and (leads or match[1]) and match[0] not in inside)
+        ):
+            found_rows.append(row)
+    return found_rows
+
+
+def _is_sum(columns: list[np.ndarray]) -> bool:
+    """Whether the last row adds up the others, as a row of totals without a label does."""
+    values = np.nan_to_num(np.array(columns))
+    last, above = values[:, -1], values[:, :-1]
+    adds_up = (np.abs(above.sum(axis=1) - last) <= 1e-3 * last) & ((above > 0).sum(axis=1) > 2)
+    return bool(adds_up.sum() >= max(2, (last > 0).sum() / 2))

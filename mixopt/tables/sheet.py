@@ -1,0 +1,89 @@
+"""A table whose header and rows are known, but not yet what its columns are wanted for."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from mixopt.problems.errors import MixoptError
+from mixopt.surrogates.arrays import Floats, Ints
+from mixopt.tables import headers
+from mixopt.tables.cells import BLANK, NUMBER, Scan, as_text
+from mixopt.tables.headers import Header
+
+_ESCAPED = re.compile(r"^'(?=[-=+@])")  # how text that looks like a formula is kept as text
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    title: str  # unique in its sheet, for messages and `[data] columns`
+    own: str  # its header, with as many of the header rows as it needs to say what it holds
+    parts: tuple[str, ...]  # its cell in each header row, from the top
+    group_unit: str | None  # of a heading that may or may not reach this far
+    cells: Sequence | np.ndarray
+    scan: Scan
+
+    @cached_property
+    def header(self) -> Header:
+        return headers.parse(self.own)
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    origin: str
+    name: str  # in its workbook
+    columns: list[Column]
+    labels: pd.Index  # of every cell in a column
+    rows: Ints  # the positions that hold mixes
+    notes: tuple[str, ...]
+    stated_decimal: str | None  # by `[data] decimal`
+    usual_decimal: str | None  # what files of its kind use, where nothing else tells
+
+    def place(self, column: Column, row: int) -> str:
+        return f"{self.origin}, row {self.labels[row]}, column '{column.title}'"
+
+    def numbers(self, column: Column, rows: Ints) -> Floats:
+        """As written, whatever the unit; NaN where there is none."""
+        values = column.scan.values[rows]
+        if column.scan.doubts is None or not (doubtful := (doubts := column.scan.doubts[rows]) != "").any():
+            return values
+        marks = (
+            column.scan.marks
+            or set(self.stated_decimal or "")
+            or {mark for other in self.columns for mark in other.scan.marks}
+            or (set(self.usual_decimal or "") & set(doubts) if len(set(doubts[doubtful])) == 1 else set())
+        )
+        if (decimal := next(iter(marks)) if len(marks) == 1 else self.stated_decimal) is None:
+            row = rows[doubtful.argmax()]
+            value = column.scan.values[row]
+            raise MixoptError(
+                f"{self.place(column, row)}: '{as_text(column.cells[row])}' could be {value:g} or {1000 * value:g}. "
+                'Name the decimal mark under [data], with decimal = "." or decimal = ","'
+            )
+        return np.where(doubtful & (doubts != decimal), np.round(1000 * values), values)
+
+    def categories(self, column: Column, rows: Ints) -> np.ndarray:
+        """Numbers if every cell is one, else each cell's text."""
+        scan = column.scan
+        if (scan.kinds[rows] == NUMBER).all() and scan.units is None:
+            values = self.numbers(column, rows)
+            return values.astype(np.int64) if (values == np.round(values)).all() else values
+        cells = [column.cells[row] for row in rows.tolist()]
+        texts = {
+            cell: _ESCAPED.sub("", as_text(cell)) for cell in {cell for cell in cells if type(cell) is str}
+        }
+        return np.array([texts[cell] if type(cell) is str else as_text(cell) for cell in cells], dtype=object)
+
+    def is_empty(self, column: Column) -> bool:
+        return bool((column.scan.kinds[self.rows] == BLANK).all())
+
+
+def counted(labels: pd.Index, rows: Ints, reason: str) -> list[str]:
+    """A note on rows that were left out, if there are any."""
+    if not len(rows):
+        return []
+    listed = ", ".join(str(labels[row]) for row in rows[:3]) + (", ..." if len(rows) > 3 else "")
+    return [f"{len(rows)} {'row' if len(rows) == 1 else 'rows'} skipped ({listed}): {reason}."]

@@ -1,0 +1,97 @@
+"""From a file or a DataFrame to its sheets."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mixopt.problems.data_source import DataSource
+from mixopt.problems.errors import MixoptError
+from mixopt.tables.cells import as_text
+from mixopt.tables.grid import MAX_BYTES, Grid, check_size
+from mixopt.tables.layout import NotATable, find_mixes, lay_out, name_columns
+from mixopt.tables.sheet import Sheet
+from mixopt.tables.text_files import read_text
+
+FRAME = "the table"
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # the content decides, since exports are often misnamed
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            too_large = path.stat().st_size > MAX_BYTES
+            content = (
+                b"" if too_large else file.read(path.stat().st_size + 1 if path.is_file() else MAX_BYTES + 1)
+            )
+    except (OSError, ValueError) as error:
+        raise MixoptError(f"{path}: {getattr(error, 'strerror', error)}") from None
+    if too_large or len(content) > MAX_BYTES:
+        raise MixoptError(f"{path} is larger than {MAX_BYTES // 2**20} MiB, which is the limit")
+    return content
+
+
+def open_file(path: Path, data: DataSource, merit: Callable[[Sheet], int]) -> tuple[list[Sheet], list[str]]:
+    """The sheets that `data` names, or else the one of most merit; and a note on any tables that were passed over."""
+    origin, content = str(path), read_bytes(path)
+    if not content.startswith(_WORKBOOKS):
+        return [lay_out(read_text(origin, content), data)], []
+    from mixopt.tables.workbooks import Workbook
+
+    book = Workbook(origin, content)
+    if data.sheet is not None:
+        names = map(book.find, data.sheet if isinstance(data.sheet, list) else [data.sheet])
+        return [lay_out(book.grid(name), data) for name in dict.fromkeys(names)], []
+    best: Sheet | None = None
+    merits, faults = {}, []
+    for name in book.visible:
+        try:
+            sheet = lay_out(book.grid(name), data)
+        except MixoptError as error:
+            faults.append(error)
+            continue
+        merits[name] = merit(sheet) if len(sheet.rows) else -1
+        best = sheet if best is None or merits[name] > merits[best.name] else best
+    damaged = [fault for fault in faults if not isinstance(fault, NotATable)]
+    if best is None or (damaged and merits[best.name] < 2):
+        raise (damaged or faults or [MixoptError(f"{origin} has no visible sheet")])[0]
+    equal = [name for name, value in merits.items() if value == merits[best.name] > 0]
+    if len(equal) > 1:
+        raise MixoptError(
+            f"{origin}: the sheets {', '.join(map(repr, equal))} all fit. Choose one with sheet = {equal[0]!r} under "
+            "[data] (--sheet for init), or list those to join"
+        )
+    others = [name for name, value in merits.items() if name != best.name and value >= 0]
+    notes = [f"Read sheet '{best.name}' and not {', '.join(map(repr, others))}."] if others else []
+    return [best], notes + [f"A sheet was passed over: {fault}." for fault in damaged]
+
+
+def open_frame(frame: pd.DataFrame, data: DataSource) -> Sheet:
+    check_size(FRAME, 1, frame.shape[1])
+    levels = [frame.columns.get_level_values(level).tolist() for level in range(frame.columns.nlevels)]
+    head = [
+        ["" if str(name).startswith("Unnamed: ") else as_text(name) for name in level] for level in levels
+    ]
+    kinds = [dtype.kind if isinstance(dtype, np.dtype) else "O" for dtype in frame.dtypes.tolist()]
+    cells: list
+    if set(kinds) <= set("fiu"):
+        cells = list(frame.to_numpy(dtype=float).T)
+    else:
+        cells = [
+            column.to_numpy() if kind in "fiu" else column.tolist()
+            for kind, (_, column) in zip(kinds, frame.items(), strict=True)
+        ]
+    columns = name_columns(head, cells, data)
+    if (
+        len(head) == 1
+        and len(frame) > 1
+        and set(kinds) == {"O"}
+        and all(each.scan.kinds[0] for each in columns)
+    ):
+        # Its first row holds no number: units, or the header itself under a title that pandas took for one.
+        sheet = lay_out(Grid(FRAME, [head[0], *map(list, zip(*cells, strict=True))]), data, frame.index)
+        return replace(sheet, usual_decimal=".")
+    kept, notes = find_mixes(FRAME, columns, frame.index, head)
+    return Sheet(FRAME, "", columns, frame.index, kept, tuple(notes), data.decimal, ".")

@@ -1,0 +1,74 @@
+"""xlsx, xls and ods files."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
+
+from mixopt.problems.errors import MixoptError, did_you_mean
+from mixopt.tables.grid import Grid, check_size
+from mixopt.tables.packages import Package
+
+MAX_SHEETS = 200
+
+
+class Workbook:
+    def __init__(self, origin: str, content: bytes) -> None:
+        self.origin = origin
+        with self._reading():
+            self._package = Package(origin, content) if content.startswith(b"PK") else None
+            self._book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+            sheets = [each for each in self._book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+        if len(sheets) > MAX_SHEETS:
+            raise MixoptError(f"{origin} has more than {MAX_SHEETS} sheets, which is the limit")
+        self.names = [each.name for each in sheets]
+        self.visible = [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]
+
+    def find(self, sheet: str | int) -> str:
+        """By its name in any letter case, or else by its place from 1."""
+        wanted = str(sheet).strip().casefold()
+        for name in self.names:
+            if name.strip().casefold() == wanted:
+                return name
+        if wanted.isascii() and wanted.isdigit() and len(wanted) < 5 and 1 <= int(wanted) <= len(self.names):
+            return self.names[int(wanted) - 1]
+        raise MixoptError(f"{self.origin} has no sheet '{sheet}'{did_you_mean(str(sheet), self.names)}")
+
+    def grid(self, name: str) -> Grid:
+        origin = f"{self.origin}, sheet '{name}'" if len(self.names) > 1 else self.origin
+        package = self._package
+        with self._reading():
+            percents = package.survey(name, origin) if package else []
+            has_merges = package is None or package.ods is None
+            sheet = self._book.get_sheet_by_name(name, load_merged_cells=has_merges)
+            if sheet.end is None:
+                return Grid(origin, [], sheet=name)
+            height, width = sheet.end[0] + 1, sheet.end[1] + 1
+            check_size(origin, height, width)
+            rows: list[list] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+            merges = sheet.merged_cell_ranges if has_merges else []
+        for row in rows:
+            if CellError in map(type, row):
+                row[:] = [cell.value if isinstance(cell, CellError) else cell for cell in row]
+        for i, j in percents:
+            if 0 <= i < height and 0 <= j < width and type(rows[i][j]) in (float, int):
+                rows[i][j] = f"{100 * rows[i][j]:.14e}%"
+        # A cell merged over several rows, such as a mix tested at three ages, belongs to each of them.
+        tall = [(top, min(bottom, height - 1), left) for (top, left), (bottom, _) in merges if left < width]
+        check_size(origin, 1, 1, sum(max(0, bottom - top) for top, bottom, _ in tall))
+        for top, bottom, left in tall:
+            for i in range(top + 1, bottom + 1):
+                rows[i][left] = rows[top][left]
+        return Grid(origin, rows, sheet=name)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (MixoptError, KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:  # a panic in the library's Rust code is no Exception
+            raise MixoptError(
+                f"{self.origin} cannot be opened as a workbook; it may be damaged or have a password ({error!s:.100})"
+            ) from None
