@@ -41,7 +41,7 @@ class Remoteness(Stored):
 
     @property
     def cost(self) -> float:
-        return 0.1 + len(self.folds) * (0.0003 + 0.00007 * len(self.columns))
+        return 0.1 + len(self.folds) * (0.0003 + 0.00005 * len(self.columns))
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,14 +12,14 @@ from mixopt.benchmarks.tables import Case
 PERCENTILES = np.arange(20, 90, 5)
 PICKS = 3
 LEAST_ROWS = 20  # at one age, to report its coverage
-MARGINS = np.linspace(0, 2, 401)  # in standard deviations of the measured strengths
+MARGINS = np.linspace(0, 2, 201)  # in standard deviations of the measured strengths
 
 METHOD = (
     "Five folds that keep each mix whole; models and bounds are fitted on the training rows alone. Coverage is "
     "of the 90% interval, and of the default one-sided bound. The backtest takes the unseen mixes of each fold at "
     "the problem's age, with repeated tests averaged. For 14 targets, the 20th to the 85th percentile of their "
     "strengths, it picks the three with least cement whose bound reaches the target. Boosted trees get the "
-    "smallest flat margin that matches mixopt's success rate, chosen in hindsight. Cement is compared on the "
+    "smallest flat margin that matches mixopt's success rate, or comes closest, chosen in hindsight. Cement is compared on the "
     "picks (fold, target and rank) that both made."
 )
 
@@ -59,6 +59,17 @@ def pick_leanest(mixes: pd.DataFrame, promised: pd.Series, targets: np.ndarray) 
     return offers[offers["rank"] < PICKS].set_index(["fold", "number", "rank"])[["cement", "reached"]]
 
 
+def _matching_margin(mixes: pd.DataFrame, targets: np.ndarray, success: float) -> float:
+    """The smallest margin on the trees that succeeds this often, or else the one that succeeds most."""
+    rates = {}
+    for margin in MARGINS * mixes["measured"].std():
+        reached = pick_leanest(mixes, mixes["trees"] - margin, targets)["reached"]
+        rates[margin] = reached.mean() if len(reached) else 0.0
+        if rates[margin] >= success:
+            break
+    return max(rates, key=rates.__getitem__)
+
+
 def _backtest(case: Case, frame: pd.DataFrame, quick: bool) -> list[dict[str, Any]]:
     problem = case.problem
     cements = [name for name, material in problem.materials.items() if material.kind == "cement"]
@@ -78,11 +89,8 @@ def _backtest(case: Case, frame: pd.DataFrame, quick: bool) -> list[dict[str, An
         "mixopt, default bound": ours,
         "boosted trees, no margin": pick_leanest(mixes, mixes["trees"], targets),
     }
-    for margin in MARGINS * mixes["measured"].std():
-        picks = pick_leanest(mixes, mixes["trees"] - margin, targets)
-        if picks["reached"].mean() >= ours["reached"].mean():
-            rules[f"boosted trees, margin {margin:.1f}"] = picks
-            break
+    margin = _matching_margin(mixes, targets, ours["reached"].mean())
+    rules[f"boosted trees, margin {margin:.1f}"] = pick_leanest(mixes, mixes["trees"] - margin, targets)
     return [
         {
             "table": case.name,

@@ -19,7 +19,8 @@ def derived_inputs(problem: Problem, own: list[str]) -> list[str]:
     if not kinds & set(BINDER):
         return []
     binders = [name for name, material in problem.materials.items() if material.kind in BINDER]
-    formulas = ["binder", *_shares(problem, binders), *_water(problem, kinds)]
+    formulas = ["binder"] if problem.basis == "volume" else []  # a total of parts means nothing
+    formulas += [*_shares(problem, binders), *_water(problem, kinds)]
     dosed = [name for name in own if name in problem.materials]
     formulas += [
         f"{name} / binder" for name in dosed if problem.materials[name].kind in ("admixture", "filler")

@@ -1,5 +1,6 @@
 """The default model: Gaussian processes and boosted trees, in the shares that held-out groups support."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,15 +15,17 @@ from mixopt.surrogates.estimators.process_fit import FittedProcess, Prior, Proce
 from mixopt.surrogates.folds import Fold, group_folds
 from mixopt.surrogates.parallel import run_all
 from mixopt.surrogates.predictors.base import Predictor
-from mixopt.surrogates.predictors.blend import Blend, Unwarped
+from mixopt.surrogates.predictors.blend import Blend
+from mixopt.surrogates.predictors.wrappers import SumOfParts
 from mixopt.surrogates.samples import Samples
 
 PROCESSES = {
-    "steady": Prior(relevance=0.5, uneven_groups=0.6, uneven_noise=0.6),
-    "selective": Prior(uneven_groups=0.0, uneven_noise=0.0),
-    "rough": Prior(rough=True, length=2.0, uneven_groups=0.0, uneven_noise=0.0),
+    "steady": Prior(length=1.4, relevance=0.5, uneven_noise=0.5),
+    "selective": Prior(length=0.55, relevance=1.4),
+    "rough": Prior(rough=True, length=2.0, uneven_signal=1.0),
 }
-PRIOR_SHARES = np.array([0.35, 0.3, 0.25, 0.1])  # the processes, then the trees
+MEMBERS = (*PROCESSES, "trees on a trend", "trees")
+PRIOR_SHARES = np.array([0.25, 0.48, 0.22, 0.04, 0.01])
 PRIOR_WEIGHT = 10.0  # of those shares against the held-out errors, roughly in groups
 LEAST_SHARE = 0.04  # a member with less is not worth its time in a search
 TREES_FROM = 31  # groups
@@ -54,7 +57,7 @@ class AutoRegressor(StructuredRegressor):
         errors = predictions - samples.y[:, None]
         self.held_out_ = _cross_blend(predictions, errors, samples.groups, folds)
         shares = choose_shares(errors, samples.groups)
-        self.shares_ = dict(zip([*PROCESSES, "trees"], shares.tolist(), strict=False))
+        self.shares_ = dict(zip(MEMBERS, shares.tolist(), strict=False))
         self.scales_ = np.mean([process.scales for process in processes[:2]], axis=0)
         self.scatter_ = processes[1].scatter
         kept = np.flatnonzero(shares)
@@ -93,23 +96,22 @@ def _fit_members(samples: Samples, seed: int, trees: bool) -> tuple[list[Predict
     fitted = [process.fit(prior) for prior in PROCESSES.values()]
     members: list[Predictor] = [each.predictor for each in fitted]
     if trees:
-        members.append(_fit_trees(samples, fitted[0].predictor, seed))
+        # Trees on a trend extrapolate; trees alone follow steps.
+        warp, trend = fitted[-1].predictor, fitted[-1].mean.trend()
+        warped = (samples.y + warp.shift) ** warp.power
+        on_trend = _boost(samples.X, warped - trend.predict(samples.X), seed)
+        alone = _boost(samples.X, warped, seed)
+        members += [replace(warp, inner=inner) for inner in (SumOfParts((trend, on_trend)), alone)]
     return members, fitted
 
 
-def _fit_trees(samples: Samples, like: Unwarped, seed: int) -> Predictor:
-    """Boosted trees on the same power of the response as `like`."""
-    rows = len(samples.y)
-    if rows < BINNED_FROM:
-        model = GradientBoostingRegressor(
-            n_estimators=int(np.clip(rows / 4, 60, 300)), max_depth=4, max_features=0.3, min_samples_leaf=3
-        )
-        model.set_params(learning_rate=15 / max(model.n_estimators, 120), subsample=0.7)
+def _boost(X: Floats, y: Floats, seed: int) -> Predictor:
+    if len(y) < BINNED_FROM:
+        model = GradientBoostingRegressor(max_depth=4, max_features=0.3, min_samples_leaf=3, subsample=0.7)
+        model.set_params(n_estimators=80, learning_rate=0.14)
     else:
-        model = HistGradientBoostingRegressor(max_iter=400, max_features=0.4, min_samples_leaf=10)
-        model.set_params(learning_rate=0.06, early_stopping=False)
-    model.set_params(random_state=seed % 2**32).fit(samples.X, (samples.y + like.shift) ** like.power)
-    trees = compile_predictor(model)
+        model = HistGradientBoostingRegressor(max_iter=300, max_features=0.4, early_stopping=False)
+    trees = compile_predictor(model.set_params(random_state=seed).fit(X, y))
     if trees is None:
         raise ValueError("this release of scikit-learn keeps its trees in a form that mixopt cannot read")
-    return Unwarped(trees, like.power, like.shift)
+    return trees

@@ -1,5 +1,6 @@
 """Fitting our Gaussian process, in time and memory that grow no faster than the rows."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,10 +16,10 @@ from mixopt.surrogates.predictors.process import BUMPS, ProcessMean
 from mixopt.surrogates.samples import Samples
 from mixopt.surrogates.sites import find_sites, site_columns, standard_scales, time_origin, times_of
 
-BLOCK = 1000  # points: the likelihood is summed over neighbourhoods of at most this size
+BLOCK_POINTS, BLOCK_SITES = 1000, 400  # the likelihood is summed over neighbourhoods of at most this size
 TUNED_ON = 3000  # points at most
-EXACT_UP_TO = 2000  # points; beyond, all are projected on to LANDMARKS of them
-LANDMARKS = 1000
+EXACT_POINTS, EXACT_SITES = 4000, 1500  # beyond either, all points are projected on to LANDMARKS of them
+LANDMARKS = 800
 TIME_LEVELS = 96  # more distinct times than this are rounded
 TIME_POWER = -0.3  # change slows with time, a little more than a logarithm would have it
 EVALUATIONS = 14  # of the likelihood; further steps fit the noise and predict no better
@@ -31,14 +32,14 @@ class Prior:
     rough: bool = False
     length: float = 0.75  # the typical length scale, over the root of the number of inputs
     relevance: float = 1.0  # how much the log length scales differ between inputs
-    uneven_signal: float = 0.5  # how much the log size of each part differs between sites
-    uneven_groups: float = 0.4
-    uneven_noise: float = 0.3
+    uneven_signal: float = 0.5  # how much the log size of the Matern part differs between sites
+    uneven_noise: float = 0.0  # and that of the group effect and the noise
 
 
 @dataclass(frozen=True, eq=False)
 class FittedProcess:
     predictor: Unwarped
+    mean: ProcessMean  # of the warped response
     scales: Floats  # of every input but time: one over its length scale
     scatter: float  # the standard deviation of the white noise, in the response's units
 
@@ -111,7 +112,7 @@ class Process:
 
     def condition(self, hyper: Hyperparameters, power: float) -> FittedProcess:
         response, centre, spread = standardise((self.y + self.shift) ** power)
-        if len(response) <= EXACT_UP_TO:
+        if len(response) <= EXACT_POINTS and len(self.points.sites) <= EXACT_SITES:
             points, weights = self.points, Posterior(self.points, hyper, response).weights
         else:
             points, weights = self._project(hyper, response)
@@ -145,7 +146,7 @@ class Process:
         scatter = float(np.sqrt(np.median(noise)))
         scales = np.zeros(len(self.kept))
         scales[self.kept] = self.scale / hyper.lengths
-        return FittedProcess(Unwarped(mean, float(power), self.shift), scales, scatter)
+        return FittedProcess(Unwarped(mean, float(power), self.shift), mean, scales, scatter)
 
     def _project(self, hyper: Hyperparameters, response: Floats) -> tuple[Points, Floats]:
         """Weights on a random few points that account for all (the FITC approximation)."""
@@ -169,7 +170,7 @@ class Process:
         lasting = np.array([0.3, 0.2, 0.1, 0.5, 0.03])
         passing = np.array([0.1, 0.05, 0.03, 0.5, 0.01]) * (1 if len(self.levels) > 1 else 1e-4)
         centres = [np.full(d, prior.length * root), np.ones(3 * d), lasting, passing, np.full(5, 2.0), [0.03]]
-        uneven = np.array([prior.uneven_signal, prior.uneven_groups, prior.uneven_noise]) / root
+        uneven = np.array([prior.uneven_signal, prior.uneven_noise, prior.uneven_noise]) / root
         spreads = np.repeat([prior.relevance, *uneven, 1.5, 0.7, 1.5], [d, d, d, d, 10, 5, 1])
         return np.log(np.concatenate(centres)), spreads
 
@@ -180,14 +181,14 @@ class Process:
 
     def _split(self, rows: Ints) -> list[Ints]:
         """Halve along the direction of most spread until the parts are small."""
-        if len(rows) <= BLOCK:
+        parts = math.ceil(max(len(rows) / BLOCK_POINTS, len(np.unique(self.points.site[rows])) / BLOCK_SITES))
+        if parts == 1:
             return [np.sort(rows)]
         places = self.points.tempered[self.points.site[rows]]
         if places.size:
             places = places - places.mean(axis=0)
             along = (places * np.linalg.eigh(places.T @ places)[1][:, -1]).sum(axis=1)
             rows = rows[np.argsort(along, kind="stable")]
-        parts = -(-len(rows) // BLOCK)
         cut = len(rows) * (parts // 2) // parts
         return self._split(rows[:cut]) + self._split(rows[cut:])
 
@@ -211,7 +212,7 @@ class Process:
 
 
 def _distinct_columns(sites: Floats, derived: int) -> Bools:
-    """All but the derived inputs that only repeat an earlier one on another scale."""
+    """All but the derived inputs that all but repeat an earlier one."""
     scores = (sites - sites.mean(axis=0)) * standard_scales(sites)
-    repeats = np.tril(np.abs(scores.T @ scores) > 0.999 * len(sites), -1).any(axis=1)
+    repeats = np.tril(np.abs(scores.T @ scores) > 0.98 * len(sites), -1).any(axis=1)
     return ~repeats | (np.arange(len(repeats)) < len(repeats) - derived)

@@ -1,6 +1,6 @@
 """The mean of our Gaussian process."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -44,10 +44,15 @@ class ProcessMean(Predictor):
         _mean(X, self.columns, self.time, self.shape, self.sites, self.times, self.weights, self.rough, out)
         return out
 
+    def trend(self) -> "ProcessMean":
+        """All but the Matern part."""
+        weights = np.ascontiguousarray(self.weights[:, self.sites.shape[1] :])
+        return replace(self, sites=np.empty((len(self.columns), 0)), weights=weights)
+
     @property
     def cost(self) -> float:
         d, count = self.sites.shape
-        return 0.05 + 0.01 * d + count * (0.0008 + 0.00007 * d)
+        return 0.05 + 0.005 * d + count * (0.0007 + 0.00005 * d)
 
     @property
     def smooth(self) -> bool:
