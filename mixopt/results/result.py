@@ -13,6 +13,8 @@ from mixopt.problems.errors import MixoptError
 from mixopt.problems.problem import Problem
 
 if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
     from mixopt.results.solution import Solution
 
 FORMAT = 1
@@ -58,6 +60,16 @@ class Result:
     def __repr__(self) -> str:
         return f"Result of {len(self.mixes)} mixes; recommended:\n{self.mixes.iloc[self.recommended].to_string()}"
 
+    def _repr_html_(self) -> str:
+        from mixopt.report.notebook import notebook_html
+
+        return notebook_html(self)
+
+    @property
+    def has_models(self) -> bool:
+        """False for a result that was read from a file."""
+        return not isinstance(self._parts, SimpleNamespace)
+
     @property
     def solution(self) -> "Solution":
         """The task and models behind the result, which one read from a file no longer has."""
@@ -74,13 +86,31 @@ class Result:
             chosen.append(int(((shares[:, None] - shares[chosen]) ** 2).sum(axis=2).min(axis=1).argmax()))
         return sorted(set(chosen))
 
+    def figures(self, mix: int | None = None, units: str | None = None) -> dict[str, "Figure"]:
+        """The report's figures by name, as plotly objects. By default: the recommended mix, in the problem's system."""
+        from mixopt.report.charts import to_plotly
+        from mixopt.report.mix_charts import result_charts
+        from mixopt.report.subject import Subject, View
+        from mixopt.report.units import own_system
+
+        mix = self.recommended if mix is None else mix
+        if mix not in range(len(self.mixes)):
+            raise MixoptError(f"this result has mixes 0 to {len(self.mixes) - 1}, and no mix {mix!r}")
+        return to_plotly(result_charts(View(Subject(self), units or own_system(self.problem))), int(mix))
+
     def to_json(self) -> str:
         head = {"format": FORMAT, "problem": self.problem.to_dict(), "certificate": self.certificate}
         return to_json(head | {name: getattr(self, name) for name in (*_VALUES, *_TABLES)})
 
     def save(self, folder: str | PathLike, xlsx: bool = False) -> list[Path]:
         """Write mixes.csv, result.json and report.html, and on request a workbook: all of them or none."""
-        contents: list[str | bytes] = [to_csv(self.mixes), self.to_json()]
+        from mixopt.report.solve_page import solve_page
+
+        contents: list[str | bytes] = [to_csv(self.mixes), self.to_json(), solve_page(self)]
+        if xlsx:
+            from mixopt.report.workbook import workbook
+
+            contents.append(workbook(self))
         files = {Path(folder) / name: content for name, content in zip(FILES, contents, strict=False)}
         write_files(files)
         return list(files)

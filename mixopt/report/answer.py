@@ -1,0 +1,175 @@
+"""The first screen of a report: the mix, what to expect of it and what it saves."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mixopt.problems.expression import Reading
+from mixopt.report.charts import Chart, PerMix
+from mixopt.report.page import Element, grid, section, table, tag, with_unit
+from mixopt.report.reference import Reference
+from mixopt.report.subject import View, capital, spoken
+from mixopt.report.units import UNKNOWN, decimals, written
+from mixopt.surrogates.arrays import Floats
+
+
+def answer(view: View, charts: dict[str, Chart]) -> Element:
+    subject, result = view.subject, view.result
+    best = result.recommended
+    headings = [f"Mix {number} (the recommended one is mix {best})" for number in range(subject.count)]
+    headings[best] = f"Recommended: mix {best}" if subject.count > 1 else "Recommended mix"
+    statement = (result.certificate or {}).get("statement")
+    return section(
+        "answer",
+        PerMix(headings),
+        tiles(view),
+        tag("div.callout", _saving(view), _cautions(view)),
+        statement and tag("div.callout", tag("p", tag("b", "Certificate. "), statement), id="certificate"),
+        grid(_recipe(view), charts.get("front")),
+        charts.get("parallel"),
+    )
+
+
+def tiles(view: View) -> Element:
+    subject, problem = view.subject, view.problem
+    found = [_tile(view, reading.label, _bounds(view, reading)) for reading in subject.predictions]
+    footprints = ["co2", "cost"] if problem.materials else []
+    for goal in subject.goals:
+        if goal.column not in (*subject.readings, *footprints):
+            found.append(
+                _tile(view, goal.column, "Goal: as " + ("high" if goal.maximize else "low") + " as possible")
+            )
+    for name in footprints:
+        missing = [spoken(key) for key, each in problem.materials.items() if each.factor(name) is None]
+        rough = any(each.is_placeholder(name) for each in problem.materials.values())
+        remark = "From placeholder factors" if rough else "From your factors"
+        if missing:
+            remark = f"Unknown: no factor for {', '.join(missing[:3])}" + " and others" * (len(missing) > 3)
+        elif problem.basis == "mass":
+            remark += ", taking parts as kg"
+        found.append(_tile(view, name, tag("span.caution", remark) if rough or missing else remark))
+    return tag("div.tiles", found)
+
+
+def _tile(view: View, column: str, remark: Any) -> Element:
+    unit = view.scale(column).label if view.subject.is_known(column) else ""
+    figure = tag("b", with_unit(view.cell(column), unit))
+    return tag("div.tile", tag("h3", capital(view.name(column))), figure, remark, data_column=column)
+
+
+def _bounds(view: View, reading: Reading) -> Any:
+    if not view.subject.has_bounds(reading):
+        return tag("span.caution", "Plain prediction, with no margin for error")
+    low, high = (view.cell(replace(reading, side=side).label) for side in (-1, 1))
+    words = [
+        "Predicted; ",
+        low,
+        " to ",
+        high,
+        f", each a one-sided {view.confidence(reading.response)} bound",
+    ]
+    for each in view.subject.used:
+        if each.plain == reading and each.of_mean:
+            words += [f". Mean at {'least' if each.side < 0 else 'most'} ", view.cell(each.label)]
+    return words
+
+
+def _recipe(view: View) -> Element:
+    subject, problem = view.subject, view.problem
+    parts = {name: view.scale(name)(subject.by_material(name)) for name in ("co2", "cost")}
+    parts = {name: each for name, each in parts.items() if np.isfinite(each).any()}
+    places = {name: decimals(np.nansum(each, axis=1)) for name, each in parts.items()}
+    rows: list[list] = [
+        [spoken(name), view.cell(name), *(PerMix(written(parts[key][:, i], places[key])) for key in parts)]
+        for i, name in enumerate(problem.materials)
+    ]
+    mass, blank = view.units("binder"), [""] * len(parts)
+    if rows:
+        total = PerMix(written(mass(subject.amounts.sum(axis=1)), 1 if problem.basis == "volume" else 2))
+        rows.append([tag("b", "Total"), total, *(tag("b", view.cell(name)) for name in parts)])
+    rows += [
+        [with_unit(spoken(name), view.scale(name).label), view.cell(name), *blank]
+        for name in problem.all_conditions
+    ]
+    if problem.basis == "volume" and "air" not in problem.all_conditions:
+        rows.append([with_unit("air", "%"), f"{100 * problem.air_fraction:.4g}", *blank])
+    head = ["Material", with_unit("Amount", mass.label)]
+    head += [with_unit(capital(spoken(name)), view.scale(name).label) for name in parts]
+    return table("recipe", "Recipe", head, rows)
+
+
+def compared(view: View, reference: Reference, column: str) -> tuple[Floats, Floats]:
+    """The mixes' values and their references'. Only plain predictions are set against measurements."""
+    if reference.rows is not None and column in view.subject.readings:
+        column = view.subject.readings[column].plain.label
+    return view.subject.columns[column].astype(float), reference.columns[column].astype(float)
+
+
+def percent_change(ours: Floats, theirs: Floats) -> Floats:
+    return 100 * (ours - theirs) / np.where(theirs != 0, np.abs(theirs), np.nan)
+
+
+def _saving(view: View) -> Element | None:
+    subject = view.subject
+    if (reference := subject.reference) is None:
+        return None
+    columns = [reference.goal.column, "co2", "cost"]
+    if reference.rows is None:
+        columns = [*columns, *(goal.column for goal in subject.goals)]
+    phrases = []
+    for column in filter(subject.is_known, dict.fromkeys(columns)):
+        name = view.name(subject.readings[column].plain.label if column in subject.readings else column)
+        name = f"predicted {name}" if column in subject.readings else name
+        change = percent_change(*compared(view, reference, column))
+        phrases.append([
+            "" if size == UNKNOWN
+            else f"the same {name}" if size == "0.0"
+            else f"{size}% {'less' if each < 0 else 'more'} {name}"
+            for each, size in zip(change.tolist(), written(np.abs(change), 1), strict=True)
+        ])  # fmt: skip
+    changes = [
+        ", ".join(filter(None, own)) or "see the comparison below" for own in zip(*phrases, strict=True)
+    ]
+    if reference.rows is None:
+        failing = f" The baseline does not meet {'; '.join(reference.fails)}." if reference.fails else ""
+        return tag("p", "Against the baseline: ", tag("b", PerMix(changes)), ".", failing, id="saving")
+
+    none = (
+        "No tested mix"
+        + " within the limits" * reference.within_limits
+        + " measured what this one is predicted to"
+    )
+    leads = [
+        f"Against the best comparable tested mix (row {row}): " if row else none for row in reference.rows
+    ]
+    changes = [change if row else "" for change, row in zip(changes, reference.rows, strict=True)]
+    ends = ["."] * subject.count
+    if shown := [each.plain.label for each in reference.matched[:1]]:
+        label, unit = shown[0], view.scale(shown[0]).label
+        ends = [
+            f". That mix measured {f'{value} {unit}'.strip()}; this one's {view.name(label)} is a prediction."
+            if row
+            else "."
+            for value, row in zip(view.texts(label, reference.columns[label]), reference.rows, strict=True)
+        ]
+    outside = "" if reference.within_limits else " No tested mix meets all the limits."
+    return tag("p", PerMix(leads), tag("b", PerMix(changes)), PerMix(ends), outside, id="saving")
+
+
+def _cautions(view: View) -> Element:
+    result = view.result
+    met = result.compliance["met"].to_numpy(bool).reshape(view.subject.count, -1).all(axis=1)
+    verdicts = ["Meets every limit as stated." if each else "Does not meet every limit." for each in met]
+    open_points = [note.partition(":")[0] + "." for note in result.notes if " was not checked:" in note]
+    if any("extrapolation" in note for note in result.notes):
+        open_points.append("Some predictions are extrapolations.")
+    return tag(
+        "p",
+        PerMix(verdicts),
+        " ",
+        tag("span.caution", " ".join(open_points)),
+        " Cast a trial batch before use, and read ",
+        tag("a", "what was assumed", href="#assumptions"),
+        ".",
+    )

@@ -1,0 +1,266 @@
+"""The sections on one mix: how to batch it, how it compares, and how it stands against each limit."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mixopt.problems.errors import MixoptError
+from mixopt.problems.requirements import DATA_RANGE, NEAR_DATA, RANGE, STATED, VOLUME
+from mixopt.problems.units import convert
+from mixopt.report.answer import compared, percent_change
+from mixopt.report.charts import Chart, PerMix
+from mixopt.report.page import Element, grid, section, table, tag, with_unit
+from mixopt.report.reference import Reference
+from mixopt.report.sheets import moisture_corrections
+from mixopt.report.subject import View, spoken
+from mixopt.report.units import UNKNOWN, brief, decimals, written
+from mixopt.search.sensitivity import RELAXATION
+
+# By basis and system: the size of a laboratory batch.
+TRIALS = {
+    ("volume", "SI"): (30, "L"),
+    ("volume", "US"): (1, "ft3"),
+    ("mass", "SI"): (5, "kg"),
+    ("mass", "US"): (10, "lb"),
+}
+SIGNS = {"<=": "≤", ">=": "≥", "==": "="}
+SOURCES = {STATED: "your limits", RANGE: "your range", NEAR_DATA: "range in the data"}
+
+
+def heading(view: View, words: str) -> PerMix:
+    count = view.subject.count
+    return PerMix([f"Mix {number}: {words.lower()}" for number in range(count)] if count > 1 else [words])
+
+
+def batching(view: View, charts: dict[str, Chart]) -> Element:
+    own = [each for name, each in charts.items() if name.endswith(("_by_age", "_by_material"))]
+    return section(
+        "batching", heading(view, "Batch and properties"), grid(_sheet(view), _ratios(view)), grid(*own)
+    )
+
+
+def _sheet(view: View) -> Element | None:
+    problem, amounts = view.problem, view.subject.amounts
+    if not problem.materials:
+        return None
+    try:
+        corrections = moisture_corrections(problem, amounts)
+    except MixoptError as error:
+        return tag("p.caution", f"There is no batch sheet: {error}.")
+    by_volume, mass, weigh = problem.basis == "volume", view.units.stated("kg"), amounts + corrections
+    size, unit = TRIALS[problem.basis, view.system]
+    if by_volume:
+        whole, name = view.units("binder").factor, f"1 {view.units.stated('m3').label}"
+        trial = weigh * convert(size, unit, "m3")
+    else:
+        whole, name = mass.factor, "parts as kg"
+        trial = weigh * convert(size, unit, "kg") / np.maximum(amounts.sum(axis=1, keepdims=True), 1e-300)
+    is_wet = any(material.moisture is not None for material in problem.materials.values())
+    rows = []
+    for i, material in enumerate(problem.materials):
+        places = view.places(material)
+        wet = [
+            written(whole * amounts[:, i], places),
+            written(whole * corrections[:, i], places, signed=True),
+        ]
+        cells = [*wet * is_wet, written(whole * weigh[:, i], places), written(mass(trial[:, i]), 3)]
+        rows.append([spoken(material), *map(PerMix, cells)])
+    titles = [*["Design", "Moisture"] * is_wet, f"Weigh, {name}", f"Weigh, {size} {unit.replace('3', '³')}"]
+    note = "Corrected for the aggregates' stated moisture and absorption."
+    if not is_wet:
+        note = "Not corrected for moisture."
+    elif np.isnan(weigh).any():
+        note += " A dash means that they bring more free water than the mix has."
+    note += " For other sizes or today's moisture, run mixopt batch."
+    return table(
+        "sheet", "Batch sheet", ["Material", *(with_unit(t, mass.label) for t in titles)], rows, note
+    )
+
+
+def _ratios(view: View) -> Element | None:
+    has_activator = any(material.kind == "activator" for material in view.problem.materials.values())
+    rows = [
+        [with_unit(spoken(name), view.scale(name).label), view.cell(name, column.to_numpy(float))]
+        for name, column in view.result.ratios.rename(columns=str).items()
+        if has_activator or name != "na2o_dose"
+    ]
+    has_oxides = "Ca / Si" in view.result.ratios or "Si / Al" in view.result.ratios
+    note = (
+        "Element ratios count the activator and not the aggregates."
+        if has_oxides
+        else "Oxide ratios need each material's oxides in the problem."
+    )
+    return table("ratios", "Ratios", ["Quantity", "Value"], rows, note) if rows else None
+
+
+def comparisons(view: View) -> Element | None:
+    reference = view.subject.reference
+    tables = grid(reference and _against(view, reference), _nearest(view))
+    return tables and section("comparisons", heading(view, "Against known mixes"), tables)
+
+
+def _against(view: View, reference: Reference) -> Element:
+    subject, is_baseline = view.subject, reference.rows is None
+    readings = [
+        *subject.predictions,
+        *(each for each in subject.used if is_baseline and subject.has_bounds(each)),
+    ]
+    goals = [goal.column for goal in subject.goals if goal.column not in subject.readings]
+    rows = []
+    for column in dict.fromkeys(
+        [*view.problem.materials, *(r.label for r in readings), "co2", "cost", *goals]
+    ):
+        if subject.is_known(column):
+            ours, theirs = compared(view, reference, column)
+            change = PerMix(written(percent_change(ours, theirs), 1, signed=True))
+            name = with_unit(view.name(column), view.scale(column).label)
+            rows.append([name, view.cell(column), view.cell(column, theirs), change])
+    if reference.rows is None:
+        note = "Responses are the model's predictions for both." if readings else None
+        return table(
+            "against", "The baseline", ["", "This mix", "Baseline", with_unit("Change", "%")], rows, note
+        )
+
+    goal, matched = (
+        reference.goal,
+        " and ".join(dict.fromkeys(view.name(r.plain.label) for r in reference.matched)),
+    )
+    name = view.name(
+        subject.readings[goal.column].plain.label if goal.column in subject.readings else goal.column
+    )
+    among = "that meet your limits" if reference.within_limits else "(none meets all your limits)"
+    remark: list = [
+        f"Of the mixes tested at the problem's conditions {among}, the one with the "
+        f"{'highest' if goal.maximize else 'lowest'} {name}"
+        + (f" whose measured {matched} is as good as this mix's prediction" if matched else "")
+        + ". Its results are measured, and the best of many tends to have been lucky; this mix's are predicted."
+    ]
+    if reference.rivals is not None:
+        bounded = any(map(subject.has_bounds, reference.matched))
+        beat = f" Tested mixes with {'higher' if goal.maximize else 'lower'} {name} that reached this mix's bound: "
+        remark.append(PerMix([f"{beat}{count}." * bounded for count in reference.rivals.tolist()]))
+    if view.problem.added_air and "air" not in view.problem.all_conditions:
+        remark.append(" The tested mixes held less air.")
+    head = ["", "This mix", PerMix([f"Row {row}" if row else "None" for row in reference.rows])]
+    return table("against", "The best comparable tested mix", [*head, with_unit("Change", "%")], rows, remark)
+
+
+def _nearest(view: View) -> Element | None:
+    subject, nearest = view.subject, view.result.nearest
+    if not len(nearest):
+        return None
+    mixes = nearest["mix"].to_numpy(int)
+    ranks = np.arange(len(mixes)) - np.searchsorted(mixes, mixes)
+    places = np.full((ranks.max() + 1, subject.count), -1)
+    places[ranks, mixes] = np.arange(len(mixes))
+
+    def cells(texts: list[str]) -> list[PerMix]:
+        return [PerMix(each.tolist()) for each in np.array([*texts, UNKNOWN], dtype=object)[places]]
+
+    rows = []
+    for name in map(str, nearest.columns.drop(["mix", "distance", "row"])):
+        own = view.cell(name) if name in subject.columns else ""
+        label = with_unit(spoken(name), view.scale(name).label)
+        rows.append([label, own, *cells(view.texts(name, nearest[name].to_numpy()))])
+    rows.append(["distance", "", *cells(written(nearest["distance"].to_numpy(), 2))])
+    head = ["", "This mix", *cells([f"Row {row}" for row in nearest["row"].tolist()])]
+    note = "Their results are measured. A distance up to 1 is near: nine in ten tested mixes have another as close."
+    return table("nearest", "The nearest tested mixes", head, rows, note)
+
+
+def limits(view: View) -> Element | None:
+    rows = list(_limit_rows(view))
+    if not rows:
+        return None
+    head = ["Quantity", "Required", "This mix", "Verdict", "Chance", "From"]
+    stated = [row for source, row in rows if source not in (RANGE, DATA_RANGE, NEAR_DATA)]
+    ranges = [row for source, row in rows if source in (RANGE, DATA_RANGE, NEAR_DATA)]
+    note = "A limit binds when the mix is at it."
+    if view.subject.used:
+        note += " Responses stand at their cautious bound, and the chance is that the limit holds when cast."
+
+    def shown(key: str, title: str, own: list[list], remark: str | None) -> Element | None:
+        kept = [i for i in range(len(head)) if i != 4 or any(row[4] for row in own)]
+        align = "".join("lrrlrl"[i] for i in kept)
+        cells = [[row[i] for i in kept] for row in own]
+        return table(key, title, [head[i] for i in kept], cells, remark, align) if own else None
+
+    return section(
+        "limits",
+        heading(view, "Compliance"),
+        shown("compliance", "Limits", stated, note),
+        shown("ranges", "Ranges", ranges, None),
+        _gains(view),
+    )
+
+
+def _limit_rows(view: View) -> Iterator[tuple[str, list]]:
+    """A row for each comparison, or one for both ends of a range."""
+    compliance, count = view.result.compliance, view.subject.count
+    part = {str(name): column.to_numpy().reshape(count, -1).T for name, column in compliance.items()}
+    size, j = len(compliance) // count, 0
+    while j < size:
+        quantity, source, sign = (part[key][j, 0] for key in ("quantity", "source", "sign"))
+        scale = view.units("volume" if source == VOLUME else quantity)
+        is_range = (
+            j + 1 < size
+            and (sign, part["sign"][j + 1, 0]) == (">=", "<=")
+            and all((part[key][j] == part[key][j + 1]).all() for key in ("source", "quantity", "value"))
+            and not np.ptp(part["bound"][j : j + 2], axis=1).any()
+        )
+        ends = slice(j, j + 1 + is_range)
+        values, bounds = scale(part["value"][j]), scale(part["bound"][ends])
+        places = view.places(quantity) if quantity in view.problem.variables else decimals(values)
+        required: list = [f"{SIGNS[sign]} {brief(bounds[0, 0], 5)}"]
+        if is_range:
+            required = [f"{brief(bounds[0, 0], 5)} to {brief(bounds[1, 0], 5)}"]
+        elif np.ptp(bounds):
+            quantity, required = part["limit"][j, 0], [f"{SIGNS[sign]} ", PerMix(written(bounds[0], places))]
+        met, binds = part["met"][ends].all(axis=0), part["binds"][ends].any(axis=0)
+        verdicts = np.where(met, np.where(binds, "met, binds", "met"), "not met").tolist()
+        chance = 1 - (1 - part["chance"][ends].astype(float)).sum(axis=0)
+        yield source, [
+            with_unit(spoken(quantity), scale.label),
+            required,
+            PerMix(written(values, places)),
+            tag("span.badge", PerMix(verdicts)),
+            PerMix([_chance(each) for each in chance.tolist()]) if np.isfinite(chance).any() else "",
+            SOURCES.get(source, source),
+        ]  # fmt: skip
+        j = ends.stop
+
+
+def _chance(chance: float) -> str:
+    return UNKNOWN if chance != chance else "over 99%" if chance > 0.99 else f"{max(chance, 0):.0%}"
+
+
+def _gains(view: View) -> Element:
+    result, subject = view.result, view.subject
+    best, goal = result.recommended, subject.goals[0]
+    size = len(result.compliance) // subject.count
+    own = {
+        row["limit"]: row
+        for row in result.compliance.iloc[best * size : (best + 1) * size].to_dict("records")
+    }
+    gains = {row["limit"]: row for row in result.gains.to_dict("records")}
+    unit, rows = view.scale(goal.column), []
+    for text, row in own.items():
+        if row["binds"]:
+            scale, sign = view.units(row["quantity"]), SIGNS[row["sign"]]
+            cells = ["not tried", UNKNOWN]
+            if text in gains:
+                gain = written(abs(unit.factor) * gains[text]["gain"], view.places(goal.column))[0]
+                cells = [f"{sign} {brief(scale(gains[text]['relaxed_to']), 5)}", gain]
+            name = with_unit(spoken(row["quantity"]), scale.label)
+            rows.append([name, f"{sign} {brief(scale(row['bound']), 5)}", *cells])
+    which = f"the recommended mix, {best}" if subject.count > 1 else "this mix"
+    if not rows:
+        return tag("p", f"No limit binds at {which}.")
+    gained = with_unit(f"{'Rise' if goal.maximize else 'Fall'} in {view.name(goal.column)}", unit.label)
+    note = (
+        f"Each bound was moved by {RELAXATION:.0%} on its own and a short search run"
+        + ", with the other goals no worse" * (len(subject.goals) > 1)
+        + ". The data's ranges, and bounds that are zero or a formula, are not tried."
+    )
+    head = ["Quantity", "Now", "Relaxed to", gained]
+    return table("gains", f"What relaxing the limits that bind would gain at {which}", head, rows, note)

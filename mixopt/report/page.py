@@ -1,0 +1,142 @@
+"""One self-contained HTML page from a tree of elements. Every string in the tree is text, never markup."""
+
+import base64
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from html import escape
+from importlib.util import find_spec
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mixopt.report.charts import Chart, PerMix
+from mixopt.report.units import brief
+
+
+@dataclass(frozen=True, eq=False)
+class Element:
+    name: str
+    attributes: dict[str, Any]
+    children: tuple  # text, elements, PerMix texts, charts, None, or lists of these
+
+
+def tag(name: str, /, *children: Any, **attributes: Any) -> Element:
+    """`name` may carry classes, as in p.note."""
+    name, *classes = name.split(".")
+    named = {key.replace("_", "-"): value for key, value in attributes.items()}
+    return Element(name, named | ({"class": " ".join(classes)} if classes else {}), children)
+
+
+def section(key: str, title: Any, *children: Any) -> Element:
+    return tag("section", tag("h2", title), *children, id=key)
+
+
+def grid(*blocks: Any) -> Element | None:
+    """Blocks side by side where there is room."""
+    present = [tag("div", block) for block in blocks if block]
+    return tag("div.grid", present) if present else None
+
+
+def table(
+    key: str,
+    title: Any,
+    head: Sequence[Any],
+    rows: Iterable[Sequence[Any]],
+    note: Any = None,
+    align: str = "l",
+) -> Element:
+    """`align` has l for each column of text; other columns hold figures. A row's first cell names it."""
+
+    def cells(row: Sequence[Any], kind: str) -> Element:
+        names = [
+            (kind if place else "th") + (".text" if align[place : place + 1] == "l" else "")
+            for place in range(len(row))
+        ]
+        return tag("tr", [tag(name, cell) for name, cell in zip(names, row, strict=True)])
+
+    body = tag("table", tag("thead", cells(head, "th")), tag("tbody", [cells(row, "td") for row in rows]))
+    return tag("div.table", tag("h3", title), tag("div.scroll", body), note and tag("p.note", note), id=key)
+
+
+def frame_table(key: str, title: str, frame: pd.DataFrame, note: str | None = None) -> Element:
+    align = "".join("r" if dtype.kind in "iuf" else "l" for dtype in frame.dtypes)
+    rows = [[brief(cell) for cell in row] for row in frame.itertuples(index=False)]
+    return table(key, title, list(frame.columns), rows, note, align)
+
+
+def with_unit(name: Any, unit: str) -> list:
+    return [name, " ", tag("small", unit)] if unit else [name]
+
+
+def bullets(lines: Iterable[str]) -> Element:
+    return tag("ul", [tag("li", line) for line in lines])
+
+
+class Writer:
+    """Turns trees into HTML that shows one mix, and gathers what the script needs to show another."""
+
+    def __init__(self, mix: int = 0) -> None:
+        self.mix = mix
+        self.texts: dict[tuple[str, ...], int] = {}
+        self.figures: list[dict] = []
+
+    def html(self, node: Any) -> str:
+        if isinstance(node, str):
+            return escape(node)
+        if isinstance(node, Element):
+            attributes = "".join(f' {key}="{escape(str(value))}"' for key, value in node.attributes.items())
+            return f"<{node.name}{attributes}>{self.html(node.children)}</{node.name}>"
+        if isinstance(node, PerMix):
+            own = escape(node.values[self.mix])
+            if len(set(node.values)) == 1:
+                return own
+            number = self.texts.setdefault(tuple(node.values), len(self.texts))
+            return f'<span data-text="{number}">{own}</span>'
+        if isinstance(node, Chart):
+            self.figures.append(node.spec)
+            size = f"min-height:{node.spec['layout']['height']}px"
+            plot = tag("div.plot", data_figure=len(self.figures) - 1, style=size)
+            return self.html(tag("figure", plot, tag("figcaption", node.caption)))
+        return "".join(map(self.html, node or ()))
+
+
+def render(title: str, bodies: Mapping[str, Any], controls: Any = None, mix: int = 0) -> bytes:
+    """`bodies` has the page's content in each unit system, starting with the one that it opens in."""
+    writer, here = Writer(mix), Path(__file__).parent
+    first, *others = bodies
+    parts = {
+        "title": escape(title),
+        "style": (here / "page.css").read_text("utf-8"),
+        "controls": writer.html([controls, tag("button", "Print", id="print")]),
+        "system": first,
+        "body": writer.html(bodies[first]),
+        "others": writer.html([tag("template", bodies[name], data_system=name) for name in others]),
+        "script": (here / "page.js").read_text("utf-8"),
+    }
+    data = {"mix": mix, "texts": list(writer.texts), "figures": writer.figures}
+    parts["data"] = json.dumps(data, default=_packed, separators=(",", ":"), allow_nan=False).replace(
+        "<", "\\u003c"
+    )
+    halves = (here / "page.html").read_text("utf-8").split("$plotly")
+    before, after = (Template(half).substitute(parts).encode(errors="replace") for half in halves)
+    return b"".join([before, _plotly_script(), after])
+
+
+def _packed(value: Any) -> Any:
+    """Arrays go as their bytes, which is exact and much quicker than writing digits."""
+    if isinstance(value, PerMix):
+        return {"$mix": value.values}
+    if isinstance(value, np.generic):
+        return value.item()
+    array = np.ascontiguousarray(value, dtype="<f8")
+    return {"$array": base64.b64encode(array.tobytes()).decode(), "width": array.shape[1:]}
+
+
+def _plotly_script() -> bytes:
+    """Found without importing plotly, which is slow."""
+    package: Any = find_spec("plotly")
+    return (Path(package.origin).parent / "package_data" / "plotly.min.js").read_bytes()

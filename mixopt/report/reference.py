@@ -1,0 +1,79 @@
+"""What each mix is measured against: the baseline, or else the best comparable tested mix."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mixopt.problems import expression as ex
+from mixopt.problems.expression import Reading
+from mixopt.problems.requirements import BUILT_IN_SOURCES, Goal, baseline_mix
+from mixopt.report.tested import Tested
+from mixopt.search.task import Task
+from mixopt.surrogates.arrays import Bools, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """One entry for each of the result's mixes."""
+
+    goal: Goal  # the one that the saving is counted in
+    columns: dict[str, Any]  # NaN where a mix has no comparable tested one
+    rows: list[str | None] | None = None  # in the data; None for the baseline
+    matched: tuple[Reading, ...] = ()  # the tested mix measured at least what is predicted of these
+    within_limits: bool = True  # False if no tested mix met them, so that all were considered
+    rivals: Ints | None = None  # tested mixes that beat the goal, and measured at least the cautious bounds
+    fails: tuple[str, ...] = ()  # the limits that the baseline does not meet
+
+
+def find_reference(task: Task, mixes: dict[str, Any], tested: Tested | None) -> Reference | None:
+    goal = next((each for each in task.goals if not ex.readings(each.value)), task.goals[0])
+    if (baseline := baseline_mix(task.problem)) is None:
+        return tested and _best_tested(task, goal, mixes, tested)
+    assessment = task.assess(np.array([[baseline[name] for name in task.region.names]]))
+    count = len(mixes[goal.column])
+    failed = zip(assessment.comparisons, assessment.met[0], strict=True)
+    return Reference(
+        goal,
+        {str(name): np.repeat(each.to_numpy(), count) for name, each in assessment.table(task.goals).items()},
+        fails=tuple(
+            each.text for (limit, each), met in failed if not met and limit.source not in BUILT_IN_SOURCES
+        ),
+    )
+
+
+def _best_tested(task: Task, goal: Goal, mixes: dict[str, Any], tested: Tested) -> Reference | None:
+    """A measurement is set against the plain prediction, since both estimate the same thing and a bound does not."""
+    sign = -1 if goal.maximize else 1
+    losses = sign * tested.columns[goal.column]
+    complete = np.isfinite([losses, *(tested.columns[each.label] for each in task.readings)]).all(axis=0)
+    if not complete.any():
+        return None
+    within_limits = bool((complete & tested.compliant).any())
+    candidates = np.flatnonzero(complete & tested.compliant if within_limits else complete)
+    candidates = candidates[np.argsort(losses[candidates], kind="stable")]
+
+    # More is not better for a response that is held in a band: its limits alone decide.
+    own = {each.plain for each in ex.readings(goal.value)}
+    banded = {
+        a.plain for a in task.readings for b in task.readings if a.plain == b.plain and a.side != b.side
+    }
+    matched = [each for each in task.readings if each.plain not in own | banded]
+
+    def reaching(labels: list[str]) -> Bools:
+        reached = np.ones((len(mixes[goal.column]), len(candidates)), dtype=bool)
+        for each, label in zip(matched, labels, strict=True):
+            reached &= each.side * tested.columns[label][candidates] <= each.side * mixes[label][:, None]
+        return reached
+
+    as_good = reaching([each.plain.label for each in matched])
+    found, best = as_good.any(axis=1), candidates[as_good.argmax(axis=1)]
+    ahead = losses[candidates] < sign * mixes[goal.column][:, None]
+    return Reference(
+        goal,
+        {name: np.where(found, column[best], np.nan) for name, column in tested.columns.items()},
+        [row if is_found else None for row, is_found in zip(tested.rows[best], found, strict=True)],
+        tuple(matched),
+        within_limits,
+        np.count_nonzero(ahead & reaching([each.label for each in matched]), axis=1) if matched else None,
+    )

@@ -1,0 +1,100 @@
+"""mixes.xlsx: the mixes, their batch sheets and their compliance."""
+
+import io
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import xlsxwriter
+
+from mixopt.problems.errors import MixoptError
+from mixopt.problems.requirements import VOLUME
+from mixopt.report.sheets import moisture_corrections
+from mixopt.report.subject import Subject
+from mixopt.report.units import SYSTEMS, Units
+
+if TYPE_CHECKING:
+    from mixopt.results.result import Result
+
+
+def workbook(result: "Result") -> bytes:
+    subject, units = Subject(result), Units(result.problem)
+    sheets, notes = {"Mixes": _mixes(subject, units)}, subject.notes
+    try:
+        sheets["Batch sheets"] = _batches(subject)
+    except MixoptError as error:
+        notes.append(f"There are no batch sheets: {error}.")
+    if len(compliance := result.compliance):
+        quantities = compliance["quantity"].where(compliance["source"] != VOLUME, "volume")
+        sheets["Compliance"] = compliance.assign(
+            unit=quantities.map({q: units(q).label for q in set(quantities)})
+        )
+    statement = (result.certificate or {}).get("statement")
+    lines = [result.problem.title, f"The recommended mix is mix {result.recommended}.", statement, *notes]
+    sheets["Notes"] = pd.DataFrame({"note": [line for line in lines if line]})
+
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+        for name, frame in sheets.items():
+            _write(book, name, frame, result.recommended)
+    return file.getvalue()
+
+
+def _mixes(subject: Subject, units: Units) -> pd.DataFrame:
+    def titled(column: str) -> str:
+        if column == "recommended" or column.startswith("chance("):
+            return column
+        return units(subject.readings[column].response if column in subject.readings else column).titled(
+            column
+        )
+
+    mixes = subject.result.mixes.rename(columns=titled)
+    return pd.concat([pd.Series(mixes.index, name="mix"), mixes], axis=1)
+
+
+def _batches(subject: Subject) -> pd.DataFrame:
+    problem, amounts = subject.problem, subject.amounts
+    corrections = moisture_corrections(problem, amounts)
+    columns = {
+        "mix": np.repeat(np.arange(subject.count), amounts.shape[1]),
+        "material": list(problem.materials) * subject.count,
+    }
+    for system in SYSTEMS:
+        scale = Units(problem, system).stated("kg/m3" if problem.basis == "volume" else "kg")
+        for name, masses in (
+            ("design", amounts),
+            ("correction", corrections),
+            ("weigh", amounts + corrections),
+        ):
+            columns[scale.titled(name)] = scale(masses).ravel()
+    return pd.DataFrame(columns)
+
+
+def _write(book: Any, name: str, frame: pd.DataFrame, recommended: int) -> None:
+    sheet = book.add_worksheet(name)
+    head = book.add_format({"bold": True, "bottom": 1, "text_wrap": True, "valign": "top"})
+    marked = book.add_format({"bg_color": "#FBE8C8"})
+    is_marked = (frame.iloc[:, 0] == recommended).tolist()
+    for place, (title, column) in enumerate(frame.items()):
+        cells = column.tolist()
+        longest = max((len(cell) for cell in cells if isinstance(cell, str)), default=0)
+        sheet.set_column(place, place, min(max(longest, len(str(title).split()[0]), 10) + 3, 140))
+        _write_text(sheet, 0, place, str(title), head)
+        for row, cell in enumerate(cells, 1):
+            look = marked if is_marked[row - 1] else None
+            if isinstance(cell, str):
+                _write_text(sheet, row, place, cell, look)
+            else:
+                sheet.write(row, place, cell if cell is not None and np.isfinite(cell) else None, look)
+    sheet.freeze_panes(1, 1 if frame.shape[1] > 1 else 0)
+    sheet.autofilter(0, 0, len(frame), frame.shape[1] - 1)
+    sheet.set_landscape()
+    sheet.fit_to_pages(1, 0)
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str, look: Any) -> None:
+    """Never a formula or a link. XlsxWriter takes text in <r> tags for its own XML, unless it comes in pieces."""
+    if text.startswith("<r>"):
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+    else:
+        sheet.write_string(row, column, text, look)
