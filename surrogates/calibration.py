@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, gammaln, stdtrit
+from scipy.special import chdtri, expit, gammaln, stdtrit
 
 from mixopt.surrogates.arrays import Floats, Ints
 from mixopt.surrogates.folds import group_folds
@@ -12,7 +12,7 @@ from mixopt.surrogates.spread import LOGITS, Remoteness, Spread
 
 ENOUGH_GROUPS = 30  # with fewer, the results are told that their bounds were widened
 MAX_SITES = 1500
-MIN_REPEATS = 5  # degrees of freedom before repeated tests are believed about the scatter
+MIN_REPEATED = 5  # sites, before repeated tests are believed about the scatter
 MAX_SCATTER = 0.75
 ANCHORS = np.array([0.875, 0.9, 0.925, 0.95])  # chances at which each tail is matched to the errors
 TAILS = np.array([3.0, 4.0, 6.0, 10.0, 20.0])  # Student's degrees of freedom
@@ -39,6 +39,7 @@ def fit_spread(
     sites, _, site = find_sites(samples)
     site_fold = folds[np.unique(site, return_index=True)[1]]
     scales = standard_scales(sites) if scales is None else scales
+    scales = scales / (np.linalg.norm(sites.std(axis=0) * scales) or 1.0)
     kept = np.sort(np.random.default_rng(0).permutation(len(sites))[:MAX_SITES])
     remoteness = Remoteness(
         site_columns(samples), scales, np.ascontiguousarray((sites[kept] * scales).T), site_fold[kept]
@@ -57,15 +58,16 @@ def fit_spread(
 
     errors = y - held_out
     sizes = np.maximum(np.abs(errors), 1e-9 * size)
-    weights = np.bincount(group)[group] ** -0.5  # the rows of a group share part of their error
+    weights = 1 / np.sqrt(np.bincount(group).astype(float)[group])  # a group's rows share some error
     slopes = _fit_slopes(terms, sizes, weights)
     unseen_scale = np.empty(len(y))
     for seen, unseen in group_folds(group, 0, 5):
         unseen_scale[unseen] = np.exp(terms[unseen] @ _fit_slopes(terms[seen], sizes[seen], weights[seen]))
 
-    scatter = _repeat_scatter(y, site, times) or scatter
-    share = min(scatter**2 / float(np.mean(sizes**2)), MAX_SCATTER)
-    scores = _fit_scores(np.copysign(sizes, errors) / unseen_scale, weights, count)
+    scaled = np.copysign(sizes, errors) / unseen_scale
+    repeated = _repeat_variance(y, unseen_scale, site, times)
+    share = scatter**2 / np.mean(sizes**2) if repeated is None else repeated / np.mean(scaled**2)
+    share, scores = min(float(share), MAX_SCATTER), _fit_scores(scaled, weights, count)
     extent = np.array([y.min(), y.max(), deviation])
     spread = Spread(remoteness, folds, samples.time, origin, offset, ranges, slopes, extent, share, scores)
     if count >= ENOUGH_GROUPS:
@@ -119,12 +121,16 @@ def _plausibility(sizes: Floats, weights: Floats, tails: float) -> float:
     return float(weights @ density - np.log(tails / 6) ** 2)
 
 
-def _repeat_scatter(y: Floats, site: Ints, times: Floats) -> float:
-    """The pooled standard deviation of repeated tests, or 0. Equal results are copies, not repeats."""
-    results = np.unique(np.column_stack([site, times, y]), axis=0)
+def _repeat_variance(y: Floats, scale: Floats, site: Ints, times: Floats) -> float | None:
+    """The variance of repeated tests, in units of `scale`. Equal results are copies, not repeats.
+
+    It is a low estimate that ignores wild repeats, since more scatter means a narrower bound on the mean.
+    """
+    results, rows = np.unique(np.column_stack([site, times, y]), axis=0, return_index=True)
     _, test, repeats = np.unique(results[:, :2], axis=0, return_inverse=True, return_counts=True)
-    freedom = len(results) - len(repeats)
-    if freedom < MIN_REPEATS:
-        return 0.0
-    deviations = results[:, 2] - (np.bincount(test, results[:, 2]) / repeats)[test]
-    return float(np.sqrt(deviations @ deviations / freedom))
+    sites = len(np.unique(results[repeats[test] > 1, 0]))
+    if sites < MIN_REPEATED:
+        return None
+    deviations = (y[rows] - (np.bincount(test, y[rows]) / repeats)[test]) / scale[rows]
+    squares = np.bincount(test, deviations**2)[repeats > 1]
+    return float(np.median(squares / chdtri(repeats[repeats > 1] - 1, 0.5)) * chdtri(sites, 0.9) / sites)

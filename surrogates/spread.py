@@ -10,6 +10,7 @@ from mixopt.surrogates.predictors.process import squared_distances
 from mixopt.surrogates.storage import Stored
 
 LOGITS = np.linspace(-20, 20, 801)  # the chances at which `Spread.scores` is tabulated
+NEAR = 0.2  # distances much below this, against a spread of 1 among the sites, are all alike
 LEAST_OF_MEAN = 0.25  # of the variance of a test: the mean is never taken as known
 
 
@@ -97,6 +98,6 @@ def _log_distances(points: Floats, without: Ints, sites: Floats, folds: Ints, ou
         squared_distances(points[row], sites, squares)
         total, own = 1e-200, without[row]
         for j in range(len(folds)):
-            near = 1 / (squares[j] + 1e-6)
+            near = 1 / (squares[j] + NEAR * NEAR)
             total += 0.0 if folds[j] == own else (near * near) * (near * near)
         out[row] = -np.log(total) / 8

@@ -38,7 +38,7 @@ class Surrogate(Stored):
         if self._passes == 1:
             return Forecast(X, self.predictor.predict(X), self.spread, self._floor)
         return RisingForecast(
-            X, self.predictor, self.spread, self._floor, self._knots, self.period is not None
+            X, self.predictor, self.spread, self._floor, self.knots, self.period is not None
         )
 
     def held_out_forecast(self) -> Forecast:
@@ -52,7 +52,7 @@ class Surrogate(Stored):
         """
         lower, upper, period = np.array(lower, dtype=float), np.array(upper, dtype=float), None
         if self._rising:
-            time, knots = self.samples.time, self._knots
+            time, knots = self.samples.time, self.knots
             period = (float(lower[time]), float(upper[time]))
             lower[time] = knots[knots <= period[0]].max(initial=knots[0])
             upper[time] = knots[knots >= period[1]].min(initial=knots[-1])
@@ -76,7 +76,7 @@ class Surrogate(Stored):
         return 0.0 if self.samples.non_negative else -np.inf
 
     @cached_property
-    def _knots(self) -> Floats:
+    def knots(self) -> Floats:
         """The tested times; of very many, the commonest in each stretch of log time, and the two ends."""
         levels, counts = np.unique(self.samples.X[:, self.samples.time], return_counts=True)
         if len(levels) <= MAX_KNOTS:
@@ -93,5 +93,5 @@ class Surrogate(Stored):
         if not self._rising:
             return 1
         if self.period is None:
-            return max(len(self._knots), 2)
-        return 1 if self.period[0] == self.period[1] and self.period[0] in self._knots else 2
+            return max(len(self.knots), 2)
+        return 1 if self.period[0] == self.period[1] and self.period[0] in self.knots else 2

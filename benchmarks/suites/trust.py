@@ -19,8 +19,8 @@ METHOD = (
     "of the 90% interval, and of the default one-sided bound. The backtest takes the unseen mixes of each fold at "
     "the problem's age, with repeated tests averaged. For 14 targets, the 20th to the 85th percentile of their "
     "strengths, it picks the three with least cement whose bound reaches the target. Boosted trees get the "
-    "smallest flat margin that matches mixopt's success rate, or comes closest, chosen in hindsight. Cement is compared on the "
-    "picks (fold, target and rank) that both made."
+    "smallest flat margin that matches mixopt's success rate, or comes closest, chosen in hindsight. Cement is "
+    "compared on the picks (fold, target and rank) that both made."
 )
 
 
@@ -78,7 +78,7 @@ def _backtest(case: Case, frame: pd.DataFrame, quick: bool) -> list[dict[str, An
     frame = frame.assign(
         cement=case.frame[cements].sum(axis=1), trees=stock_predictions(case, boosted_trees(quick))
     ).join(case.frame[["fold", "mix"]])
-    if problem.age in case.frame:
+    if problem.age is not None and problem.age in case.frame:
         ages, stated = case.frame[problem.age], problem.conditions[problem.age].fixed
         frame = frame[ages == (stated if (ages == stated).any() else ages.mode()[0])]
     mixes = frame.groupby(["fold", "mix"], as_index=False).mean()

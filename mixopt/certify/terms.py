@@ -110,7 +110,7 @@ def _unwrap(predictor: Predictor) -> tuple[TreeEnsemble, Predictor] | None:
 
 def _times(task: Task, surrogate: Surrogate, age: Sum, upward: bool, text: str) -> tuple[list[float], bool]:
     """A rising response is the greatest of the trees' sums at the tested ages so far. These ages bound that."""
-    region, knots = task.region, surrogate._knots
+    region, knots = task.region, surrogate.knots
     if ex.variables(age) not in ([], [task.problem.age]):
         raise MixoptError(f'a proof of "{text}" needs the age to be a model input on its own')
     ends = region.values(np.array([region.polytope.least, region.polytope.most]))

@@ -15,7 +15,7 @@ BINDER_DENSITY = 3  # against water's
 
 def derived_inputs(problem: Problem, own: list[str]) -> list[str]:
     """Formulas to offer beside the response's `own` varying inputs. Those that a table cannot give are dropped."""
-    kinds = {material.kind for material in problem.materials.values()}
+    kinds: set[str] = {material.kind for material in problem.materials.values()}
     if not kinds & set(BINDER):
         return []
     binders = [name for name, material in problem.materials.items() if material.kind in BINDER]

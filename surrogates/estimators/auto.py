@@ -1,12 +1,13 @@
 """The default model: Gaussian processes and boosted trees, in the shares that held-out groups support."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingRegressor
+from threadpoolctl import ThreadpoolController
 
 from mixopt.surrogates.arrays import Floats, Ints
 from mixopt.surrogates.conversion import compile_predictor
@@ -30,6 +31,8 @@ PRIOR_WEIGHT = 10.0  # of those shares against the held-out errors, roughly in g
 LEAST_SHARE = 0.04  # a member with less is not worth its time in a search
 TREES_FROM = 31  # groups
 BINNED_FROM = 2500  # rows
+
+thread_pools = cache(ThreadpoolController)
 
 
 class AutoRegressor(StructuredRegressor):
@@ -111,7 +114,8 @@ def _boost(X: Floats, y: Floats, seed: int) -> Predictor:
         model.set_params(n_estimators=80, learning_rate=0.14)
     else:
         model = HistGradientBoostingRegressor(max_iter=300, max_features=0.4, early_stopping=False)
-    trees = compile_predictor(model.set_params(random_state=seed).fit(X, y))
+    with thread_pools().limit(limits=1, user_api="openmp"):  # OpenMP's limit is kept per thread
+        trees = compile_predictor(model.set_params(random_state=seed).fit(X, y))
     if trees is None:
         raise ValueError("this release of scikit-learn keeps its trees in a form that mixopt cannot read")
     return trees

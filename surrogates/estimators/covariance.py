@@ -52,7 +52,7 @@ class Points:
     """Distinct pairs of a site and a time."""
 
     sites: Floats  # (sites, d), standardised
-    bumps: Floats  # (sites, BUMPS * d)
+    bump_grid: Floats  # (2, d): the first bump's place, and one over their spacing
     times: Floats  # (times,), warped and standardised
     site: Ints  # (points,), as are the rest
     time: Ints
@@ -62,12 +62,19 @@ class Points:
     def take(self, rows: Ints) -> "Points":
         kept, site = np.unique(self.site[rows], return_inverse=True)
         rest = (self.time[rows], self.group[rows], self.tests[rows])
-        return Points(self.sites[kept], self.bumps[kept], self.times, site, *rest)
+        return Points(self.sites[kept], self.bump_grid, self.times, site, *rest)
 
     @cached_property
     def tempered(self) -> Floats:
         """Inputs held within +-2, so that no size runs away far from the data."""
         return self.sites / np.sqrt(1 + self.sites**2 / 4)
+
+    @cached_property
+    def bumps(self) -> Floats:
+        """Bell curves along each input, (sites, BUMPS * d)."""
+        places = (self.sites - self.bump_grid[0]) * self.bump_grid[1]
+        heights = np.square(np.maximum(0.0, 1 - (places[:, :, None] - np.arange(BUMPS)) ** 2 / 9))
+        return np.square(heights).reshape(len(places), -1)
 
     def trends(self, other: "Points") -> tuple[Floats, Floats]:
         """The linear and the additive kernels between sites."""
@@ -89,12 +96,6 @@ class Points:
 def trend_scales(d: int) -> tuple[float, float]:
     """Factors that give the linear and the additive kernels a variance near 1."""
     return 1 / max(d, 1), 0.56 / max(d, 1)
-
-
-def bumps_at(places: Floats) -> Floats:
-    """Bell curves one unit apart, (rows, BUMPS * d), for places (rows, d) counted from the first."""
-    heights = np.maximum(0.0, 1 - (places[:, :, None] - np.arange(BUMPS)) ** 2 / 9) ** 4
-    return heights.reshape(len(places), -1)
 
 
 class Posterior:

@@ -14,6 +14,8 @@ from mixopt.surrogates.samples import Samples
 class StructuredRegressor(CompiledRegressor):
     """An estimator that gains from knowing which input is time and which inputs are derived."""
 
+    _time: int | None
+
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Fit to X (rows, inputs) and y (rows,). Rows that share a label in `groups` share some of their error."""
         self._time, self._derived = None, 0

@@ -62,13 +62,11 @@ class Process:
 
         self.centre, self.scale = sites[site].mean(axis=0), standard_scales(sites[site])
         sites = (sites - self.centre) * self.scale
-        self.first_bump = sites.min(axis=0)
-        self.bump_rate = (BUMPS - 1) / np.maximum(np.ptp(sites, axis=0), 1.0)
-        bumps = covariance.bumps_at((sites - self.first_bump) * self.bump_rate)
+        bump_grid = np.array([sites.min(axis=0), (BUMPS - 1) / np.maximum(np.ptp(sites, axis=0), 1.0)])
         self.levels = levels
         _, self.time_centre, self.time_spread = standardise(self._warp_time(levels)[time])
         times = (self._warp_time(levels) - self.time_centre) / self.time_spread
-        self.points = Points(sites, bumps, times, site, time, group[site], tests.astype(float))
+        self.points = Points(sites, bump_grid, times, site, time, group[site], tests.astype(float))
 
         rng = np.random.default_rng(seed)
         by_group = np.argsort(rng.permutation(len(sites))[self.points.group], kind="stable")
@@ -98,7 +96,7 @@ class Process:
         response, stretch = self._response(power)
         step = 1e-6
         moved, moved_stretch = self._response(self.unpack(scores + step, prior)[1])
-        total, gradient, by_power = scores @ scores / 2, np.zeros(len(scores) - 2), 0.0
+        total, gradient, by_power = float(scores @ scores) / 2, np.zeros(len(scores) - 2), 0.0
         for rows, points in self.blocks:
             try:
                 posterior = Posterior(points, hyper, response[rows])
@@ -131,7 +129,7 @@ class Process:
             curve_scale * curves @ points.bumps,
             constant.sum(axis=1, keepdims=True) + centre,
         ]
-        shape = [self.centre, self.scale, 1 / hyper.lengths, hyper.slopes[0], self.first_bump, self.bump_rate]
+        shape = [self.centre, self.scale, 1 / hyper.lengths, hyper.slopes[0], *points.bump_grid]
         mean = ProcessMean(
             inputs=self.samples.X.shape[1],
             columns=site_columns(self.samples)[self.kept],
@@ -199,7 +197,8 @@ class Process:
         levels, index = np.unique(times, return_inverse=True)
         if len(levels) <= TIME_LEVELS:
             return levels, index
-        edges = self.origin + np.geomspace(*(levels[[0, -1]] - self.origin), TIME_LEVELS + 1)[1:-1]
+        first, last = levels[[0, -1]] - self.origin
+        edges = self.origin + np.geomspace(first, last, TIME_LEVELS + 1)[1:-1]
         index = np.unique(np.searchsorted(edges, times), return_inverse=True)[1]
         return np.bincount(index, times) / np.bincount(index), index
 
