@@ -23,7 +23,8 @@ _MARKS = frozenset(
     ("n/a", "na", "n.a.", "n.a", "nan", "null", "none", "nil", "nd", "n.d.", "n/d", "nt", "/", ".")
 )
 _DASHES = "-\N{HYPHEN}\N{EN DASH}\N{EM DASH}\N{MINUS SIGN}"
-_INVISIBLE = dict.fromkeys((0, 0x200B, 0x200E, 0x200F, 0xFEFF))
+# Invisible characters go, and full-width ones become plain.
+_PLAIN = dict.fromkeys((0, 0x200B, 0x200E, 0x200F, 0xFEFF)) | {code + 0xFEE0: code for code in range(33, 127)}
 _ERROR = re.compile(r"#(n/a|nv|[a-z/0]+[!?])|err:\d+|#{3,}")
 _WRITTEN = re.compile(
     r"(?P<sign>[-+]?) ?(?P<digits>[.,]?\d(?:[\d.,]|[ '](?=\d{3}(?!\d)))*)(?P<power>e[-+]?\d+)?"
@@ -60,7 +61,7 @@ def as_text(cell: Any) -> str:
         if read_cell(cell).kind == BLANK:
             return ""
         cell = f"{cell:.15g}" if isinstance(cell, float) else str(cell)
-    return " ".join(unicodedata.normalize("NFC", cell).translate(_INVISIBLE).split())
+    return " ".join(unicodedata.normalize("NFC", cell).translate(_PLAIN).split())
 
 
 def read_cell(cell: Any) -> Cell:
@@ -81,7 +82,7 @@ def _read_text(text: str) -> Cell:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
         text = re.sub(f"[{_DASHES}]", "-", text)
-    text = " ".join(text.translate(_INVISIBLE).lower().split())
+    text = " ".join(text.translate(_PLAIN).lower().split())
     if not text:
         return Cell(BLANK)
     if match := _WRITTEN.fullmatch(text):

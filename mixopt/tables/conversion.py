@@ -83,8 +83,8 @@ def converted(
             parts = '; set basis = "mass" if the amounts are parts' if field.role == "amount" else ""
             parts = parts if field.unit != PARTS else ", as the other amounts are"
             raise MixoptError(
-                f"{place} is in {source}, but {field.name} is in {wanted}{parts}. If the column holds a ratio, map it to "
-                "its formula under [data] columns; if its unit is misread, state it under [data] units"
+                f"{place} is in {source}, but {field.name} is in {wanted}{parts}. If the column holds a ratio, "
+                "map it to its formula under [data] columns; if its unit is misread, state it under [data] units"
             ) from None
         if not np.array_equal(before, values[chosen], equal_nan=True):
             notes.append(f"converted from {source} to {wanted}")
@@ -106,6 +106,6 @@ def _check_bare(sheet: Sheet, column: Column, rows: Ints, units: np.ndarray, wan
     other = next((unit for unit in np.unique(units) if unit not in ("", wanted)), None)
     if len(bare) and other and wanted != "days":
         raise MixoptError(
-            f"{sheet.place(column, rows[bare[0]])}: it has no unit, while other cells are in {other}. Give it one, "
-            "or put the unit of such cells in the header"
+            f"{sheet.place(column, rows[bare[0]])}: it has no unit, while row "
+            f"{sheet.labels[rows[np.argmax(units == other)]]} is in {other}. Write them alike"
         )

@@ -126,8 +126,14 @@ class Extraction:
         gaps = np.zeros(len(rows), dtype=bool)
         for field, column in self.inputs.items():
             kinds = column.scan.kinds[self._from(column, rows, mixes)]
-            gaps |= kinds == BLANK if field.role == "label" else kinds != NUMBER
-        return useless & gaps
+            if field.role == "amount" and self.data.blanks_are_zero:
+                gaps |= (kinds == TEXT) | (kinds == ERROR)
+            else:
+                gaps |= kinds == BLANK if field.role == "label" else kinds != NUMBER
+        amounts = [
+            each.scan.kinds[mixes[rows]] != NUMBER for f, each in self.inputs.items() if f.role == "amount"
+        ]
+        return useless & (gaps | np.all(amounts, axis=0) if amounts else gaps)
 
     def _input(self, field: Field, column: Column, rows: Ints) -> np.ndarray:
         kinds = column.scan.kinds[rows]
@@ -144,7 +150,7 @@ class Extraction:
                 each.scan.kinds[rows] != NUMBER for f, each in self.inputs.items() if f.role == "amount"
             ]
             if len(others) > 1:
-                fill = ", as are the row's other amounts. If it continues the mix above, set fill_down = true under [data]"
+                fill = ", like the row's other amounts. To repeat the mix above, set fill_down = true under [data]"
                 self._refuse(column, rows, np.all(others, axis=0) & (kinds == BLANK), fill)
             if not self.data.blanks_are_zero:
                 self._refuse(

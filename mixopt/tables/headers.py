@@ -124,6 +124,8 @@ def _split_unit(text: str, written: str) -> tuple[str, str | None]:
         counts = place > 0 and not bracketed and re.fullmatch(r"[\d./x]+", words[place - 1])
         if counts and unit.base not in ("MPa", "kg/m3", "kg"):
             continue  # a size, an age or a share that is part of the name, as in "gravel 20 mm"
+        if word in ("c", "f", "g", "l") and not others and not bracketed:
+            continue  # C is cement
         if unit.base == "days":
             is_unit = _TIMED.search(others) and not "".join(words[place + 1 : place + 2]).isdigit()
         elif word in ("c", "f"):

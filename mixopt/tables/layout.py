@@ -188,7 +188,7 @@ def name_columns(head: list[list[str]], cells: Sequence, data: DataSource) -> li
 
 def _is_unit_row(row: list[str]) -> bool:
     texts = [text.strip("()[]") for text in row if read_cell(text).kind not in (BLANK, MARK)]
-    units = [text for text in texts if find_unit(text) or not headers.parse(text).name]
+    units = [text for text in texts if not headers.parse(text).name or (text[1:] and find_unit(text))]
     return 2 * len(units) >= len(texts)
 
 

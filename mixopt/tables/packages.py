@@ -9,6 +9,7 @@ import posixpath
 import re
 import zipfile
 from collections.abc import Callable
+from functools import cached_property
 from xml.etree import ElementTree
 from xml.parsers import expat
 
@@ -53,9 +54,8 @@ class Package:
         )
         target = links[next(value for name, value in entry.items() if name.endswith("}id"))]
         xml = self._read(posixpath.normpath(posixpath.join("/xl", target)).lstrip("/"))
-        strings = self._read("xl/sharedstrings.xml")
-        self._check_text(max(map(len, strings.split(b"</si>"))) * xml.count(b't="s"'))
-        styles = self._percent_styles()
+        self._check_text(self._longest_string * xml.count(b't="s"'))
+        styles = self._percent_styles
         if styles or _FAR.search(xml) or _UNPLACED.search(xml):
             return _survey_xlsx(origin, xml, styles)
         return []
@@ -72,6 +72,11 @@ class Package:
                 f"{self.origin} repeats more than {MAX_TEXT // 2**20} MiB of text, which is the limit"
             )
 
+    @cached_property
+    def _longest_string(self) -> int:
+        return max(map(len, self._read("xl/sharedstrings.xml").split(b"</si>")))
+
+    @cached_property
     def _percent_styles(self) -> set[str]:
         styles = self._tree("xl/styles.xml")
         formats = {"9", "10"} | {

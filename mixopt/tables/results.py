@@ -43,6 +43,8 @@ def shapes_in(sheet: Sheet, column: Column, rows: np.ndarray) -> set[str]:
     """The specimens that a column's cells name, if that is what it is for."""
     if 2 * (column.scan.kinds[rows] == TEXT).sum() <= len(rows):
         return set()
+    if not any(shape_in(str(column.cells[row])) for row in rows[:: 1 + len(rows) // 100]):
+        return set()
     cells = sheet.categories(column, rows)
     shapes = {cell: shape_in(cell) for cell in set(cells)}
     named = [shape for cell in cells if (shape := shapes[cell])]

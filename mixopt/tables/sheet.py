@@ -75,6 +75,9 @@ class Sheet:
         texts = {
             cell: _ESCAPED.sub("", as_text(cell)) for cell in {cell for cell in cells if type(cell) is str}
         }
+        known = {text.casefold() for text in texts.values() if text}
+        for cell, text in texts.items():  # "air." beside "air" is a slip, not another category
+            texts[cell] = text[:-1] if text.endswith(".") and text[:-1].casefold() in known else text
         return np.array([texts[cell] if type(cell) is str else as_text(cell) for cell in cells], dtype=object)
 
     def is_empty(self, column: Column) -> bool:

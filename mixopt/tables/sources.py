@@ -55,17 +55,21 @@ def open_file(path: Path, data: DataSource, merit: Callable[[Sheet], int]) -> tu
         merits[name] = merit(sheet) if len(sheet.rows) else -1
         best = sheet if best is None or merits[name] > merits[best.name] else best
     damaged = [fault for fault in faults if not isinstance(fault, NotATable)]
-    if best is None or (damaged and merits[best.name] < 2):
+    if best is None:
         raise (damaged or faults or [MixoptError(f"{origin} has no visible sheet")])[0]
+    if damaged:  # it may be the sheet that matters
+        raise MixoptError(
+            f"{damaged[0]}. To pass over it, name another, as in sheet = {best.name!r} under [data]"
+        )
     equal = [name for name, value in merits.items() if value == merits[best.name] > 0]
     if len(equal) > 1:
         raise MixoptError(
             f"{origin}: the sheets {', '.join(map(repr, equal))} all fit. Choose one with sheet = {equal[0]!r} under "
-            "[data] (--sheet for init), or list those to join"
+            "[data], or list those to join"
         )
     others = [name for name, value in merits.items() if name != best.name and value >= 0]
     notes = [f"Read sheet '{best.name}' and not {', '.join(map(repr, others))}."] if others else []
-    return [best], notes + [f"A sheet was passed over: {fault}." for fault in damaged]
+    return [best], notes
 
 
 def open_frame(frame: pd.DataFrame, data: DataSource) -> Sheet:

@@ -30,7 +30,7 @@ def read_text(origin: str, content: bytes) -> Grid:
         rows.extend(_split(text, separator, strict=True))
     except csv.Error:
         raise MixoptError(
-            f'{origin}, row {len(rows) + 1}: a quotation mark (") is out of place or never closed, or a cell is too long'
+            f'{origin}, row {len(rows) + 1}: a quotation mark (") is out of place or never closed'
         ) from None
     width = max(map(len, rows), default=0)
     check_size(origin, len(rows), width)

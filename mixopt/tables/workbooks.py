@@ -16,6 +16,7 @@ MAX_SHEETS = 200
 class Workbook:
     def __init__(self, origin: str, content: bytes) -> None:
         self.origin = origin
+        self._cells = 0  # of the sheets read so far
         with self._reading():
             self._package = Package(origin, content) if content.startswith(b"PK") else None
             self._book = CalamineWorkbook.from_filelike(io.BytesIO(content))
@@ -38,6 +39,7 @@ class Workbook:
     def grid(self, name: str) -> Grid:
         origin = f"{self.origin}, sheet '{name}'" if len(self.names) > 1 else self.origin
         package = self._package
+        check_size(self.origin, 1, 1, self._cells)
         with self._reading():
             percents = package.survey(name, origin) if package else []
             has_merges = package is None or package.ods is None
@@ -45,7 +47,8 @@ class Workbook:
             if sheet.end is None:
                 return Grid(origin, [], sheet=name)
             height, width = sheet.end[0] + 1, sheet.end[1] + 1
-            check_size(origin, height, width)
+            self._cells += height * width
+            check_size(origin, height, width, self._cells)
             rows: list[list] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
             merges = sheet.merged_cell_ranges if has_merges else []
         for row in rows:

@@ -1,0 +1,66 @@
+import re
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mixopt.cli import terminal
+from mixopt.cli.options import Json
+from mixopt.files import write_files
+from mixopt.problems.errors import MixoptError
+
+
+def command(
+    file: Annotated[
+        Path, typer.Argument(help="Your test results: CSV, TSV, xlsx, xls or ods.", show_default=False)
+    ],
+    out: Annotated[Path, typer.Option(help="The problem file to write. It must not exist.")] = Path(
+        "problem.toml"
+    ),
+    sheet: Annotated[str | None, typer.Option(help="The sheet's name, or its place from 1.")] = None,
+    header_row: Annotated[
+        int | None, typer.Option(min=1, help="The header's row, if it is not found.")
+    ] = None,
+    last_row: Annotated[
+        int | None, typer.Option(min=1, help="The table's last row, if more follows.")
+    ] = None,
+    decimal: Annotated[
+        str | None, typer.Option(metavar="MARK", help="The decimal mark, if 1,050 is unclear.")
+    ] = None,
+    blanks_are_zero: Annotated[
+        bool, typer.Option("--blanks-are-zero", help="An empty amount means none.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Write a first problem file for a table of test results."""
+    from mixopt.problems.data_source import DataSource
+    from mixopt.starter.problem_file import start_problem
+
+    if decimal not in (None, ".", ","):
+        raise MixoptError('--decimal is "." or ","')
+    stated = {"sheet": sheet, "header_row": header_row, "last_row": last_row, "decimal": decimal}
+    data = DataSource.model_validate(stated | {"blanks_are_zero": blanks_are_zero})
+    try:
+        starter = start_problem(file, out.parent, data)
+    except MixoptError as error:  # there is no [data] table to edit yet
+        keys = [
+            key for key in (*stated, "blanks_are_zero") if re.search(rf"\b{key}( =| and| under)", str(error))
+        ]
+        options = " and ".join(f"--{key.replace('_', '-')}" for key in keys)
+        raise MixoptError(f"{error}. With init, use {options}" if keys else str(error)) from None
+    write_files({out: starter.text}, overwrite=False)
+    problem = starter.problem
+    found = {name: list(getattr(problem, name)) for name in ("materials", "conditions", "responses")}
+    terminal.warn(starter.notes)
+    if as_json:
+        details = {"guesses": starter.guesses, "left_out": starter.left_out, "notes": starter.notes}
+        terminal.show_json({"problem": str(out), **found, **details})
+        return
+    for table, names in found.items():
+        terminal.say(f"{table.capitalize()}: {', '.join(names) or 'none'}")
+    for name, guess in starter.guesses.items():
+        terminal.say(f"Check {name} ({guess})")
+    for header, reason in starter.left_out.items():
+        terminal.say(f"Left out '{header}': {reason}")
+    terminal.say(f"Wrote {out}. Read it, then: mixopt solve {shlex.quote(str(out))}")

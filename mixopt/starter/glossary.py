@@ -1,0 +1,186 @@
+"""The words that laboratories put in headers. Each table is searched in order, on a header without its unit."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+
+def says(pattern: str, name: str) -> bool:
+    return re.search(rf"(?<![a-z])(?:{pattern})(?![a-z])", name) is not None
+
+
+@dataclass(frozen=True)
+class Ingredient:
+    name: str
+    kind: str
+    words: str
+    guessed: dict[str, Any] = field(default_factory=dict)  # figures that the library of materials lacks
+
+
+def _fibre(name: str, words: str, density: float) -> Ingredient:
+    return Ingredient(name, "fibre", rf"(?:{words}).*fib(?:re|er)s?", {"density": density})
+
+
+_AGGREGATE = r"agg\w*|áridos?|aridos?|agregados?|granulats?"
+_SILICATE = {"modulus": 2.0, "solids": 45, "density": 1500}
+INGREDIENTS = (
+    _fibre("polymer_fibre", r"pp|pe|poly\w*|synthetic|plastic|macro", 910),
+    _fibre("pva_fibre", "pva", 1300),
+    _fibre("mineral_fibre", "glass|basalt", 2650),
+    _fibre("carbon_fibre", "carbon", 1800),
+    Ingredient("fibre", "fibre", r"fib(?:re|er)s?|fibras?|\w*fasern?|vf", {"density": 7850}),
+    Ingredient("air_entrainer", "admixture", r"ae|aea|air entrain\w* (?:ad\w+|agent)|air entrainer"),
+    Ingredient("viscosity_modifier", "admixture", r"vma|viscosity (?:modif|agent)\w*|stabili[sz]er"),
+    Ingredient(
+        "superplasticizer",
+        "admixture",
+        r"super ?plast\w*|sp|hrwra?|pce|snf|high range|flie(?:ß|ss)mittel|减水剂",
+    ),
+    Ingredient("water_reducer", "admixture", r"water reduc\w*|plastici[sz]er|plastif\w*|[ml]?r?wra?"),
+    Ingredient("retarder", "admixture", r"retard\w*"),
+    Ingredient("accelerator", "admixture", r"accelerat\w*"),
+    Ingredient(
+        "admixture",
+        "admixture",
+        r"(?<!mineral )admix\w*|adm|sra|defoamer|aditivo|adjuvant|zusatzmittel|外加剂",
+    ),
+    Ingredient(
+        "metasilicate",
+        "activator",
+        r"meta ?silicate",
+        {"compound": "sodium_silicate", "modulus": 1.0, "solids": 100, "density": 2600},
+    ),
+    Ingredient(
+        "potassium_silicate",
+        "activator",
+        r"potassium silicate|k2sio3",
+        {"compound": "potassium_silicate", **_SILICATE},
+    ),
+    Ingredient(
+        "sodium_silicate",
+        "activator",
+        r"silicate|na2 ?si[o0]3|water ?glass|wg",
+        {"compound": "sodium_silicate", **_SILICATE},
+    ),
+    Ingredient("koh", "activator", r"koh|potassium hydroxide", {"compound": "KOH", "density": 2120}),
+    Ingredient("naoh", "activator", r"na ?oh|sodium hydroxide|caustic|sh", {"compound": "NaOH"}),
+    Ingredient(
+        "activator",
+        "activator",
+        r"activators?|alkali\w*|aas|na2so4|na2co3|sodium (?:sul\w+|carbonate)",
+        {"density": 1450},
+    ),
+    Ingredient(
+        "recycled_fine_aggregate", "fine_aggregate", r"rfa|fra|frca|recycled (?:fine|sand)|fine recycled"
+    ),
+    Ingredient("recycled_aggregate", "coarse_aggregate", rf"rca|ra|cra|rap|recycled.*(?:{_AGGREGATE})"),
+    Ingredient(
+        "lightweight_aggregate",
+        "coarse_aggregate",
+        r"lwa|light ?weight|leca|expanded clay",
+        {"density": 1400},
+    ),
+    Ingredient("rubber", "fine_aggregate", r"rubber", {"density": 1100}),
+    Ingredient(
+        "fine_aggregate",
+        "fine_aggregate",
+        rf"\w?sands?|fine ?(?:{_AGGREGATE})|(?:{_AGGREGATE}) fin[eo]|^fines?$|f ?agg\w*|"
+        r"nfa|arena|areia|sable|sabbia|(?:crusher|quarry) dust|砂子?|细骨料",
+    ),
+    Ingredient(
+        "filler",
+        "filler",
+        r"fillers?|(?:lime ?stone|quartz|marble|granite|stone|rock) (?:powder|flour|dust|fines)|"
+        r"silica flour|l[pfs]|lsp|q[pf]|caco3|\w*steinmehl",
+    ),
+    Ingredient(
+        "coarse_aggregate",
+        "coarse_aggregate",
+        rf"coarse\w*|gravel|stone|rock|granite|c ?agg\w*|n?ca|c a|{_AGGREGATE}|kies|"
+        r"splitt|grava|brita|gravier|gravillons?|石子?|碎石|粗骨料",
+    ),
+    Ingredient("silica_fume", "silica_fume", r"silica ?fume|micro ?silica|c?sf|silikastaub|硅灰"),
+    Ingredient("nano_silica", "silica_fume", r"nano ?silica|nano ?sio2"),
+    Ingredient("metakaolin", "scm", r"meta ?kaolin\w*|mk|calcined clay", {"compound": "metakaolin"}),
+    Ingredient("steel_slag", "scm", r"(?:steel|ladle|copper|eaf|bof) slag", {"density": 3300}),
+    Ingredient(
+        "slag",
+        "slag",
+        r"slag|g?gbf?s|ggbf|bfs|blast ?furnace|h(?:ü|ue)ttensand\w*|escoria|escória|laitier|矿粉|矿渣",
+    ),
+    Ingredient("fly_ash", "fly_ash", r"fly ?ash|pfa|fuel ash|^ash$|flugasche|cenizas?|cendres?|粉煤灰"),
+    Ingredient(
+        "scm",
+        "scm",
+        r"scms?|ash|rha|pofa|po[zs]+olan\w*|zeolite|glass|red mud|lime|gypsum|ckd|"
+        r"mineral admix\w*|precursor|aluminosilicate",
+        {"density": 2400},
+    ),
+    Ingredient("water", "water", r"water|wasser|agua|água|eau|acqua|вода|^水$|用水量|^w$|^h2o$"),
+    Ingredient(
+        "cement", "cement", r"cement|opc|ppc|plc|src|pc|cem|portland|zement|cemento|cimento?|цемент|水泥|^c$"
+    ),
+)
+BY_NAME = {ingredient.name: ingredient for ingredient in INGREDIENTS}
+TOTAL_BINDER = r"binders?|cementitious|cementing|powder|^[bp]$|^cm$|tcm"
+
+# A result's name, its words and the unit that it is shown in.
+RESULTS = (
+    ("flexural_strength", r"flex\w*|bending|rupture|mor|fr|fs|biegezug\w*|抗折强度", "MPa"),
+    ("tensile_strength", r"tensile|split\w*|sts|fct\w*|fsp|ft|ts|spaltzug\w*", "MPa"),
+    ("bond_strength", r"(?:bond|shear) strength", "MPa"),
+    ("elastic_modulus", r"elastic\w*|young\w*|moe|ecm?|e modul\w*", None),
+    (
+        "strength",
+        r"strengths?|compress\w*|comp|str|[uc]?cs|fc(?:k|m|u|yl|ube)?|rc|f(?=\d)|"
+        r"\w*festigkeit|resist[eê]ncia|résistance|прочность|\w*强度",
+        "MPa",
+    ),
+    ("flow", r"flow\w*|spread|fluidity|ausbreitma\w+|扩展度", "mm"),
+    ("slump", r"slump|setzma\w+|asentamiento|revenimiento|abatimento|affaissement|坍落度", "mm"),
+    ("setting_time", r"setting|(?:initial|final) set|ist|fst", None),
+    ("shrinkage", r"shrink\w*", None),
+    ("expansion", r"expansion", None),
+    ("chloride", r"chloride|rcpt?|rcm|coulombs?|charge", None),
+    ("resistivity", r"resistivity", None),
+    ("carbonation", r"carbonation", None),
+    ("porosity", r"porosity", None),
+    ("absorption", r"absorption|sorptivity", None),
+    ("permeability", r"permeability|penetration", None),
+)
+FRESH = ("slump", "flow", "setting_time")
+OTHER_RESULTS = (
+    r"density|unit weight|(?:specimen|cube|cylinder|sample) (?:mass|weight)|"
+    r"^(?:mass|weight)$|load|force|upv|pulse|rebound|"
+    r"funnel|l box|j ring|t500?|vebe|compact\w* factor|bleed\w*|yield|viscosity$|"
+    r"strain|toughness|conductivity|loss|"
+    r"failure|fracture|heat of|gain|depth|pass|result"
+)
+COMPUTED = r"co2\w*|gwp|carbon(?! fib| nano)|emissions?|embodied|energy|costs?|price|efficiency"
+NOT_MEASURED = (
+    r"target|specified|design(?:ed)?|required|predicted|estimated|nominal|grade|"
+    r"class|residual|normali[sz]ed|relative|index|ratio"
+)
+IDENTIFIER = (
+    r"id|idx|no|nr|num|number|#|name|code|label|designation|notation|serial|"
+    r"index|date|year|description|notes?|remarks?|"
+    r"comments?|operator|ticket|fold|^(?:mix\w*|sample|specimen|batch|run|trial|test|series|n|sn|row|order|replicate)$"
+)
+STUDY = r"study|ref|references?|authors?|paper|doi|lab|laboratory|literature|citation"
+CODED = r"source|type|supplier|brand|plant|quarry|origin|regime|method|shape"  # categories, even as numbers
+CATEGORY = rf"{CODED}|curing|cure"
+SCATTER = r"sd|std|stdev|cov|cv|variance|uncertainty|error"
+AGE = r"age|ages|alter|edad|idade|âge|龄期|возраст|^(?:test\w* )?days?$"
+MAYBE_AGE = r"time|duration|period|days?|^t$|^curing$"
+TEMPERATURE = r"temp\w*|温度"
+AIR = r"^(?:total |entrained |fresh |measured )?air(?: content| voids?)?$"
+# What describes a material or the curing. These are held at a tested value, since a search cannot choose them.
+PROPERTY = (
+    r"fineness|blaine|surface|d ?(?:10|50|90|max)|size|nmas|msa|fm|specific gravity|"
+    r"sg|moisture|length|diameter|aspect|"
+    r"molarity|molar|concentration|conc|^m$|humidity|rh|time|duration|period|"
+    r"hours|delay|curing|loi|cl"
+)
+CEMENT_GRADE = r"cement (?:compressive )?(?:strength|grade|class)|strength of cement(?! [a-z]{4})"
+RATIO = r"ratio|\w+ to \w+|^w ?(?:c|b|cm|p|s)r?$|water (?:cement|binder|powder|solids?)\w*|modulus|ms"
+DOSE = r"dos\w+|content|replace\w*|substitution|share|fraction"
