@@ -3,17 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from mixopt.files import to_csv, write_files
 from mixopt.fitting.cache import cache_folder
 from mixopt.fitting.mix_table import Source
 from mixopt.fitting.observations import Observations, observe
 from mixopt.fitting.training import check_seed
 from mixopt.problems.errors import MixoptError, did_you_mean
 from mixopt.problems.problem import Problem
+from mixopt.report.charts import to_plotly
+from mixopt.report.comparison_page import comparison_charts, comparison_page
 from mixopt.surrogates.catalogue import MODELS, make_estimator
 from mixopt.surrogates.cross_validation import Validation, cross_validate
 from mixopt.surrogates.folds import Fold, group_folds
@@ -22,6 +27,11 @@ from mixopt.surrogates.samples import Samples
 from mixopt.surrogates.tuning.nested import resuming, storage_folder
 from mixopt.surrogates.tuning.space import TUNABLE
 
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+TABLES = ("leaderboard", "scores", "predictions", "tuning")
+FILES = (*(f"{name}.csv" for name in TABLES), "compare.html")
 MIXES, ROWS, STUDIES = "unseen_mixes", "random_rows", "unseen_studies"
 _METRICS = ["r", "r2", "mse", "mae", "mape", "performance_index", "sep", "chi_square", "fit_seconds"]
 
@@ -35,6 +45,19 @@ class Comparison:
     predictions: pd.DataFrame  # split, row, mix, fold, measured, predicted
     tuning: pd.DataFrame  # each tuned model's search on all rows: tuner, trial, error, best, ... and settings
     notes: tuple[str, ...]
+    problem: Problem
+
+    def figures(self) -> dict[str, "Figure"]:
+        """The page's figures by name, as plotly objects."""
+        return to_plotly(comparison_charts(self))
+
+    def save(self, folder: str | PathLike) -> None:
+        """Write each table as CSV, and compare.html."""
+        contents: list[str | bytes] = [
+            *(to_csv(getattr(self, name)) for name in TABLES),
+            comparison_page(self),
+        ]
+        write_files({Path(folder, name): content for name, content in zip(FILES, contents, strict=True)})
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +118,7 @@ def compare(
         _predictions(observations, outcomes),
         _stack(done[len(jobs) :], ["tuner", "trial", "error", "best", "fits", "pruned", "rehearsed"]),
         tuple(notes),
+        problem,
     )
 
 

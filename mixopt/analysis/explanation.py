@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -18,10 +18,16 @@ from mixopt.fitting.training import GivenModels, models_for
 from mixopt.problems.errors import MixoptError, did_you_mean
 from mixopt.problems.expression import Reading
 from mixopt.problems.problem import Problem
+from mixopt.report.charts import to_plotly
+from mixopt.report.explanation_charts import explanation_charts
+from mixopt.report.explanation_page import explanation_page
 from mixopt.surrogates.anova import Anova
 from mixopt.surrogates.catalogue import fit_estimator, make_estimator
 from mixopt.surrogates.shapley import shapley_values
 from mixopt.surrogates.surrogate import Surrogate
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 SHAP_ROWS = 200
 BACKGROUND_ROWS = 64
@@ -58,6 +64,7 @@ class ResponseExplanation:
 class Explanation(Mapping[str, ResponseExplanation]):
     """One explanation for each response, by its name."""
 
+    problem: Problem
     responses: dict[str, ResponseExplanation]
     notes: tuple[str, ...] = ()
 
@@ -70,9 +77,13 @@ class Explanation(Mapping[str, ResponseExplanation]):
     def __len__(self) -> int:
         return len(self.responses)
 
-    def files(self, folder: str | PathLike) -> dict[Path, str]:
-        """The text of RESPONSE-TABLE.csv for each table. Single figures and equations go in the `summary`."""
-        contents = {}
+    def figures(self) -> dict[str, "Figure"]:
+        """The page's figures by name, as plotly objects."""
+        return to_plotly(explanation_charts(self))
+
+    def files(self, folder: str | PathLike) -> dict[Path, str | bytes]:
+        """explain.html, and RESPONSE-TABLE.csv for each table. Single figures and equations go in the `summary`."""
+        contents: dict[Path, str | bytes] = {Path(folder, "explain.html"): explanation_page(self)}
         for response, explained in self.items():
             parts = explained.to_dict()
             parts |= parts.pop("statistics", {})
@@ -127,7 +138,7 @@ def explain(
         predicted = None if table is None else _predict(trained, table, name)
         view = ModelView(trained, evidence, name, amounts)
         explained[name] = _explain(trained, evidence, name, view, predicted, pair, seed)
-    return Explanation(explained, notes)
+    return Explanation(problem, explained, notes)
 
 
 def _one_mix(problem: Problem, mix: Any, row: Any) -> MixTable:

@@ -121,11 +121,12 @@ def _saving(view: View) -> Element | None:
     for column in filter(subject.is_known, dict.fromkeys(columns)):
         name = view.name(subject.readings[column].plain.label if column in subject.readings else column)
         name = f"predicted {name}" if column in subject.readings else name
+        words = ("less", "more") if column in (*view.problem.materials, "co2") else ("lower", "higher")
         change = percent_change(*compared(view, reference, column))
         phrases.append([
             "" if size == UNKNOWN
             else f"the same {name}" if size == "0.0"
-            else f"{size}% {'less' if each < 0 else 'more'} {name}"
+            else f"{size}% {words[each > 0]} {name}"
             for each, size in zip(change.tolist(), written(np.abs(change), 1), strict=True)
         ])  # fmt: skip
     changes = [
@@ -146,9 +147,9 @@ def _saving(view: View) -> Element | None:
     changes = [change if row else "" for change, row in zip(changes, reference.rows, strict=True)]
     ends = ["."] * subject.count
     if shown := [each.plain.label for each in reference.matched[:1]]:
-        label, unit = shown[0], view.scale(shown[0]).label
+        label, unit, name = shown[0], view.scale(shown[0]).label, view.name(shown[0])
         ends = [
-            f". That mix measured {f'{value} {unit}'.strip()}; this one's {view.name(label)} is a prediction."
+            f". That mix measured {f'{value} {unit}'.strip()}; this one's {name} is a prediction."
             if row
             else "."
             for value, row in zip(view.texts(label, reference.columns[label]), reference.rows, strict=True)

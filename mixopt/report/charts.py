@@ -61,7 +61,8 @@ def axis(title: str, **options: Any) -> Spec:
 def names_axis(names: Iterable[Any], **options: Any) -> Spec:
     """An axis on which position i carries the i-th name."""
     labels = [text(name) for name in names]
-    return axis("", tickvals=list(range(len(labels))), ticktext=labels, showgrid=False, ticks="", **options)
+    plain = {"showgrid": False, "ticks": "", "ticklabelstandoff": 4}
+    return axis("", tickvals=list(range(len(labels))), ticktext=labels, **plain, **options)
 
 
 def chart(caption: str, traces: list[Spec], x: Spec, y: Spec, height: int = 320, **layout: Any) -> Chart:
@@ -101,7 +102,7 @@ def guide(x: Any, y: Any, **more: Any) -> Spec:
 
 
 def band(x: Any, low: Any, high: Any, name: str) -> list[Spec]:
-    edge = {"colour": BAND, "width": 0, "hoverinfo": "skip"}
+    edge: Spec = {"colour": BAND, "width": 0, "hoverinfo": "skip"}
     return [line(x, low, **edge), line(x, high, fill="tonexty", fillcolor=BAND, name=name, **edge)]
 
 

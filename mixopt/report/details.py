@@ -113,8 +113,8 @@ def _against(view: View, reference: Reference) -> Element:
         if subject.is_known(column):
             ours, theirs = compared(view, reference, column)
             change = PerMix(written(percent_change(ours, theirs), 1, signed=True))
-            name = with_unit(view.name(column), view.scale(column).label)
-            rows.append([name, view.cell(column), view.cell(column, theirs), change])
+            label = with_unit(view.name(column), view.scale(column).label)
+            rows.append([label, view.cell(column), view.cell(column, theirs), change])
     if reference.rows is None:
         note = "Responses are the model's predictions for both." if readings else None
         return table(

@@ -11,7 +11,7 @@ from mixopt.report.curves import AgeCurve
 from mixopt.report.subject import View, capital, spoken
 from mixopt.report.validation import validation_charts
 
-CLICKABLE = {"meta": "mixes", "hovertemplate": "Mix %{customdata}<br>%{x}, %{y}<extra></extra>"}
+CLICKABLE: Spec = {"meta": "mixes", "hovertemplate": "Mix %{customdata}<br>%{x}, %{y}<extra></extra>"}
 RING = {"line": {"color": c.VERMILION, "width": 2.5}}
 
 

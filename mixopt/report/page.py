@@ -35,10 +35,10 @@ def section(key: str, title: Any, *children: Any) -> Element:
     return tag("section", tag("h2", title), *children, id=key)
 
 
-def grid(*blocks: Any) -> Element | None:
-    """Blocks side by side where there is room."""
+def grid(*blocks: Any, fill: int = 0) -> Element | None:
+    """Blocks side by side where there is room, with empty places up to `fill`."""
     present = [tag("div", block) for block in blocks if block]
-    return tag("div.grid", present) if present else None
+    return tag("div.grid", present, [tag("div")] * (fill - len(present))) if present else None
 
 
 def table(
@@ -65,7 +65,8 @@ def table(
 def frame_table(key: str, title: str, frame: pd.DataFrame, note: str | None = None) -> Element:
     align = "".join("r" if dtype.kind in "iuf" else "l" for dtype in frame.dtypes)
     rows = [[brief(cell) for cell in row] for row in frame.itertuples(index=False)]
-    return table(key, title, list(frame.columns), rows, note, align)
+    head = [name if name == "p" else name[0].upper() + name[1:].replace("_", " ") for name in frame.columns]
+    return table(key, title, head, rows, note, align)
 
 
 def with_unit(name: Any, unit: str) -> list:

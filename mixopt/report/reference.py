@@ -29,7 +29,7 @@ class Reference:
 def find_reference(task: Task, mixes: dict[str, Any], tested: Tested | None) -> Reference | None:
     goal = next((each for each in task.goals if not ex.readings(each.value)), task.goals[0])
     if (baseline := baseline_mix(task.problem)) is None:
-        return tested and _best_tested(task, goal, mixes, tested)
+        return _best_tested(task, goal, mixes, tested) if tested else None
     assessment = task.assess(np.array([[baseline[name] for name in task.region.names]]))
     count = len(mixes[goal.column])
     failed = zip(assessment.comparisons, assessment.met[0], strict=True)
@@ -72,7 +72,10 @@ def _best_tested(task: Task, goal: Goal, mixes: dict[str, Any], tested: Tested) 
     return Reference(
         goal,
         {name: np.where(found, column[best], np.nan) for name, column in tested.columns.items()},
-        [row if is_found else None for row, is_found in zip(tested.rows[best], found, strict=True)],
+        [
+            row if is_found else None
+            for row, is_found in zip(tested.rows[best], np.asarray(found), strict=True)
+        ],
         tuple(matched),
         within_limits,
         np.count_nonzero(ahead & reaching([each.label for each in matched]), axis=1) if matched else None,

@@ -95,11 +95,11 @@ class Subject:
 
     @cached_property
     def tested(self) -> Tested | None:
-        return self.task and tested_mixes(self.task)
+        return tested_mixes(self.task) if self.task else None
 
     @cached_property
     def reference(self) -> Reference | None:
-        return self.task and find_reference(self.task, self.columns, self.tested)
+        return find_reference(self.task, self.columns, self.tested) if self.task else None
 
     @cached_property
     def curves(self) -> list[AgeCurve]:

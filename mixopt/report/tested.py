@@ -74,7 +74,7 @@ def _matching(problem: Problem, evidence: Evidence, reading: Reading | None) -> 
     matching = np.ones(len(evidence.rows), dtype=bool)
     at = dict(reading.at) if reading else {}
     for name, condition in problem.all_conditions.items():
-        allowed = [at[name]] if name in at else condition.choices or [condition.fixed]
+        allowed: list = [at[name]] if name in at else condition.choices or [condition.fixed]
         if name in evidence.columns and allowed != [None] and (reading or name != problem.age):
             codes = [encode(level) for level in allowed]
             near = np.isclose(evidence.columns[name], codes[0], rtol=0, atol=1e-6)

@@ -176,7 +176,7 @@ def brief(value: Any, digits: int = 4) -> str:
     """One value with no trailing zeros. Text passes through."""
     if not isinstance(value, float | np.floating | np.ndarray):
         return UNKNOWN if value is None else str(value)
-    if 0 < abs(value) < 1e-4:
+    if 0 < abs(float(value)) < 1e-4:
         return f"{value:.2e}"
     (text,) = written(value, decimals(value, digits))
     return text.rstrip("0").rstrip(".") if "." in text else text

@@ -36,7 +36,7 @@ def held_out(models: Models) -> dict[str, HeldOut]:
 
 
 def parity_chart(
-    name: str, scale: Scale, measured: Floats, predicted: Floats, source: str = "a model"
+    name: str, scale: Scale, measured: Floats, predicted: Floats, source: str = "a model", height: int = 320
 ) -> Chart:
     rows, remark = thinned(len(measured))
     x, y = scale(measured[rows]), scale(predicted[rows])
@@ -46,6 +46,7 @@ def parity_chart(
         [points(x, y, BLUE, _size(rows), FAINT), guide(ends, ends)],
         axis(scale.titled(f"Measured {name}")),
         axis(scale.titled(f"Predicted {name}")),
+        height,
     )
 
 

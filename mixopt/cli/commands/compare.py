@@ -14,12 +14,10 @@ from mixopt.cli.options import (
     open_problem,
     protect_inputs,
 )
-from mixopt.files import to_csv, write_files
 
 if TYPE_CHECKING:
     import pandas as pd
 
-TABLES = ("leaderboard", "scores", "predictions", "tuning")
 HEADINGS = {
     "rmse": "unseen mixes",
     "rmse_spread": "+/-",
@@ -38,22 +36,24 @@ def command(
     tuner: Annotated[
         str | None, typer.Option(metavar="NAME", help="Tune inside each fold: bas, bayes, tpe or random.")
     ] = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the tables there as CSV.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write compare.html and the CSV tables there.")
+    ] = None,
     seed: Seed = 0,
     scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Rank the models by their error on unseen mixes."""
-    from mixopt.analysis.comparison import compare
+    from mixopt.analysis.comparison import FILES, compare
 
     problem = open_problem(file, example)
-    paths = {name: out / f"{name}.csv" for name in TABLES} if out else {}
-    protect_inputs(paths.values(), problem, file)
+    protect_inputs([out and out / name for name in FILES], problem, file)
     names = None if models is None else " ".join(models).replace(",", " ").split()
     with cluster(scheduler), terminal.progress("Comparing"):
         comparison = compare(problem, models=names, tuner=tuner, seed=seed)
     terminal.warn(comparison.notes)
-    write_files({path: to_csv(getattr(comparison, name)) for name, path in paths.items()})
+    if out is not None:
+        comparison.save(out)
     if as_json:
         tables = {name: getattr(comparison, name) for name in ("leaderboard", "scores", "tuning")}
         terminal.show_json({**tables, "notes": comparison.notes})

@@ -43,7 +43,7 @@ def command(
     pair: Annotated[
         tuple[str, str] | None, typer.Option(metavar="INPUT INPUT", help="The inputs to sweep together.")
     ] = None,
-    out: Annotated[Path | None, typer.Option(help="Write every table to this folder as CSV.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Write explain.html and the CSV tables here.")] = None,
     models: ModelsFile = None,
     seed: Seed = 0,
     as_json: Json = False,
