@@ -13,10 +13,10 @@ TINY = 1e-11
 
 
 @kernel(inline="always")
-def uniform(state: np.ndarray) -> float:
+def uniform(stream: np.ndarray) -> float:
     """The next number in [0, 1) of a SplitMix64 stream."""
-    state[0] += np.uint64(0x9E3779B97F4A7C15)
-    z = state[0]
+    stream[0] += np.uint64(0x9E3779B97F4A7C15)
+    z = stream[0]
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return np.int64((z ^ (z >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
@@ -38,7 +38,7 @@ def settle(
     leeway: Floats,
     equalities: int,
     cling: float,
-    state: np.ndarray,
+    stream: np.ndarray,
 ) -> None:
     """Mend each pending trial in place, and clear its flag if that worked.
 
@@ -55,18 +55,18 @@ def settle(
             continue
         for j in range(n):
             value, low, high = _snap(trials[i, j], box[STEP, j]), box[LOWER, j], box[UPPER, j]
-            rank[j] = uniform(state)  # the lowest makes up a difference; 9 never does
+            rank[j] = uniform(stream)  # the lowest makes up a difference; 9 never does
             if value < low or value > high or low == high:
                 rank[j] = 9
             elif value != origins[i, j]:
                 rank[j] += 1
-            elif value == low or value == high:
+            elif not low < value < high:
                 rank[j] *= 1.6
             trials[i, j] = min(max(value, low), high)
         count = 0
         for row in range(m):
             keep = row < equalities
-            if not keep and uniform(state) < cling:
+            if not keep and uniform(stream) < cling:
                 slack = B[i, row]
                 for j in range(n):
                     slack -= A[row, j] * origins[i, j]

@@ -114,16 +114,23 @@ class Polytope:
                 mended[i] = np.where(self.choices > 0, points[i], nearest)
         return mended
 
+    def without(self, points: Floats, dropped: Bools, seed: int) -> Floats:
+        """The points with some variables at their lower bound and others making up for them, or unchanged."""
+        trials, pending = np.where(dropped, -np.inf, points), np.ones(len(points), dtype=bool)
+        self._settle(trials, points, pending, np.random.default_rng(seed))
+        return np.where(pending[:, np.newaxis], points, trials)
+
+    def _settle(self, trials: Floats, origins: Floats, pending: Bools, rng: np.random.Generator) -> None:
+        B, stream = np.tile(self.b, (len(trials), 1)), rng.integers(2**63, size=1, dtype=np.uint64)
+        moves.settle(trials, origins, pending, self.box, self.A, B, self.leeway, self.equalities, 0.0, stream)
+
     def _mend(self, points: Floats, rng: np.random.Generator) -> tuple[Floats, Bools]:
         mended, pending = np.array(points, order="C"), np.ones(len(points), dtype=bool)
-        B, state = np.tile(self.b, (len(points), 1)), rng.integers(2**63, size=1, dtype=np.uint64)
         inward = np.where(self.choices > 0, 0, self.centre - points)
         for attempt, pull in enumerate((0, 0, 0, 0.001, 0.01, 0.03, 0.1, 0.2, 0.4, 0.6, 0.8, 1)):
             jitter = rng.uniform(-1, 1, points.shape) * self.steps if attempt > 1 else 0
             mended[pending] = (points + pull * inward + jitter)[pending]
-            moves.settle(
-                mended, mended.copy(), pending, self.box, self.A, B, self.leeway, self.equalities, 0.0, state
-            )
+            self._settle(mended, mended.copy(), pending, rng)
             if not pending.any():
                 break
         return mended, pending

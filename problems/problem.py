@@ -159,6 +159,11 @@ class Problem(Section):
         named = re.search(r"strength|compress|flexur|tensile|^u?cs$|^fc", response.lower()) is not None
         return named or unit in ("mpa", "psi", "ksi", "n/mm2")
 
+    def air_factor(self, response: str) -> float:
+        """The share of a response that is left after the added air's `air_loss`."""
+        added = 0.0 if "air" in self.all_conditions else self.added_air
+        return max(1 - (self.responses[response].air_loss or 0) * added, 1e-9)
+
     def confidence(self, response: str) -> float:
         return self.responses[response].confidence or self.search.confidence
 

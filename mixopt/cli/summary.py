@@ -28,6 +28,8 @@ def show_result(result: Result) -> None:
         for row in binding.itertuples():
             terminal.say(f"  {row.limit}" + ("" if row.source == STATED else f" ({row.source})"))
         terminal.say()
+    if result.certificate is not None:
+        terminal.say(f"{result.certificate['statement']}\n")
     if len(savings := result.savings):
         terminal.show_table(savings[savings["change"] != 0], f"Mix {best} against the baseline")
     if len(result.nearest):

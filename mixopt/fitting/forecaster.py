@@ -67,10 +67,7 @@ class Forecaster:
             self._surrogates = {
                 each: self._surrogates[each].within(*_ranges(inputs[each], box)) for each in plain
             }
-        added = 0.0 if "air" in vocabulary.conditions else problem.added_air
-        self._kept = {
-            each: max(1 - (problem.responses[each.response].air_loss or 0) * added, 1e-9) for each in plain
-        }
+        self._kept = {each: problem.air_factor(each.response) for each in plain}
         self._wanted = [
             (
                 plain.index(reading.plain),

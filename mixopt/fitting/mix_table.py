@@ -114,7 +114,10 @@ def read_mixes(problem: Problem, source: Source | None = None, tested: bool = Tr
         )
     fields += [Field(key, "number") for key in formulas]
     if tested:
-        fields += [Field(name, "result", problem.unit(name)) for name in problem.responses]
+        fields += [
+            Field(name, "result", problem.unit(name), each.specimen)
+            for name, each in problem.responses.items()
+        ]
         fields += [Field(data.group, "label")] if data.group and data.group not in conditions else []
     if source is not None and not isinstance(source, pd.DataFrame | str | PathLike):
         raise MixoptError(f"give the mixes as a DataFrame or a file's path, not a {type(source).__name__}")

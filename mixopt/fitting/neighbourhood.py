@@ -10,7 +10,7 @@ from mixopt.surrogates.jit import kernel
 from mixopt.surrogates.storage import Stored
 
 MAX_ANCHORS = 1000
-TYPICAL_GAP = 0.9  # the quantile of tested mixes' distances to their nearest neighbour that counts as near
+TYPICAL_GAP = 0.8  # the quantile of tested mixes' distances to their nearest neighbour that counts as near
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ class Neighbourhood(Stored):
         return 1e-4 * self._anchors.size
 
     def distance(self, X: Floats) -> Floats:
-        """To the nearest tested mix. Up to 1 is near: nine in ten tested mixes have a neighbour that close."""
+        """To the nearest tested mix. Up to 1 is near: four in five tested mixes have a neighbour that close."""
         return _nearest(X * self.weights, self._anchors, False)
 
     def nearest(self, X: Floats, count: int) -> tuple[Ints, Floats]:

@@ -14,27 +14,11 @@ from mixopt.search import chains
 from mixopt.search.archive import Archive, spread_out
 from mixopt.surrogates.arrays import Floats
 
-P = dict(
-    chains=96,
-    first=12,
-    growth=1.5,
-    longest=200,
-    hot=0.02,
-    cold=0.0005,
-    diff=0.15,
-    copy=0.1,
-    cling=0.5,
-    big=0.4,
-    small=0.003,
-    span=12,
-    more=0.3,
-    tie=0.02,
-    keep=0.0,
-    pen=3.0,
-    quench=0.15,
-)
-
-
+CHAINS = 64
+FIRST_CYCLE, LONGEST_CYCLE = 30, 150  # sweeps, for seven variables
+HOT, WARM, COLD = 0.03, 0.007, 2e-4  # temperatures, like gains, are shares of a goal's spread over the region
+STALLED = 0.005  # a cycle that gains less has stopped gaining
+TIE_BREAK = 0.05  # the weight of the capped goals
 EFFORT = 250_000  # microseconds of model time, by the models' own estimates, for a search of typical size
 
 
@@ -49,49 +33,34 @@ class Objective(Protocol):
 
 def default_evaluations(polytope: Polytope, objective: Objective) -> int:
     """More for more variables and goals, and fewer for slow models."""
-    size = (
-        max(np.count_nonzero(polytope.box[moves.WIDTH]), 2)
-        / 7
-        * (0.5, 1, 1.5)[min(len(objective.linear), 3) - 1]
-    )
+    size = max(np.count_nonzero(polytope.box[moves.WIDTH]), 2) / 7 * (1.5 if len(objective.linear) > 2 else 1)
     return int(size * np.clip(EFFORT / (objective.cost + 1), 40_000, 150_000))
 
 
 class Annealer:
     """Minimises an objective over a polytope. The answer is in `archive`.
 
-    The work comes in cycles. In each, every chain minimises one goal under caps on the others, from the best known
-    point under those caps, while it cools. The schedule depends on neither the clock nor the budget, so a search
-    cut short can be replayed from its count of evaluations. The caps on a linear goal are faces of the polytope.
+    The work comes in cycles. In each, every chain minimises one goal under its own caps on the others while it
+    cools; the caps on a linear goal are faces of the polytope. Cycles refine the best known points until they stop
+    gaining; then one starts afresh, to find other valleys. The schedule depends on neither the clock nor the
+    budget, so a search cut short can be replayed from its count of evaluations.
     """
 
     def __init__(
-        self,
-        polytope: Polytope,
-        evaluate: Objective,
-        seed: int,
-        starts: Floats | None = None,
+        self, polytope: Polytope, objective: Objective, seed: int, starts: Floats | None = None
     ) -> None:
-        linear = evaluate.linear
-        self.polytope, self.evaluate, self.goals, self.linear = polytope, evaluate, len(linear), linear
-        self.rng = np.random.default_rng(seed)
-        self.chains = count = P["chains"]
-        optima = [polytope.program.minimise(row.weights) for row in linear if row is not None]
-        known = np.vstack(
-            [
-                polytope.centre,
-                *(point for point in optima if point is not None),
-                *([] if starts is None else starts),
-            ]
-        )
-        points = np.vstack([polytope.repair(known, self.rng), polytope.sample(2 * count, self.rng)])
-        values = evaluate(points)
-        self.evaluations = len(points)
-        self.scales = _spread(values)
-        self.archive = Archive(points.shape[1], self.goals, self.scales, len(points))
-        self.archive.offer(points, values)
-        self._points, self._values = points, values
-        self._stream = self.rng.integers(2**63, size=1, dtype=np.uint64)
+        self.polytope, self.objective, self.goals = polytope, objective, len(objective.linear)
+        self._rng = rng = np.random.default_rng(seed)
+        optima = [polytope.program.minimise(row.weights) for row in objective.linear if row is not None]
+        known = np.array([polytope.centre, *(point for point in optima if point is not None)])
+        known = known if starts is None else np.vstack([known, starts])
+        self._points = np.vstack([polytope.repair(known, rng), polytope.sample(3 * CHAINS, rng)])
+        self._values = objective(self._points)
+        self.evaluations = len(self._points)
+        self._scales = _spread(self._values)
+        self.archive = Archive(len(polytope.centre), self.goals, self._scales, self.evaluations)
+        self.archive.offer(self._points, self._values)
+        self._stream = rng.integers(2**63, size=1, dtype=np.uint64)
         self._movers = np.flatnonzero(polytope.box[moves.WIDTH])
         self._sweeps = self._all_sweeps()
 
@@ -103,93 +72,117 @@ class Annealer:
         while (
             self.evaluations < evaluations and len(self._movers) and (now := time.perf_counter()) < deadline
         ):
-            if next(self._sweeps) == 0 and progress is not None:
+            if next(self._sweeps) % 32 == 0 and progress is not None:
                 progress(max(self.evaluations / evaluations, (now - start) / (deadline - start)))
         return self
 
     def _all_sweeps(self) -> Iterator[int]:
-        for cycle in itertools.count():
-            length = min(P["first"] * P["growth"] ** min(cycle, 50), P["longest"])
-            yield from self._cycle(int(length * max(1, len(self._movers) / 7) ** 0.5))
+        size, length = max(1, len(self._movers) / 7), FIRST_CYCLE
 
-    def _cycle(self, length: int) -> Iterator[int]:
-        polytope, archive, stream = self.polytope, self.archive, self._stream
-        weights, caps, penalties = self._assign()
-        points, values = np.vstack([archive.points, self._points]), np.vstack([archive.values, self._values])
-        table = _energies(values, weights, caps, penalties)
-        chosen = table.argmin(axis=1)
-        if P["keep"] and len(self._points) == self.chains:
-            own = len(archive.points) + table[:, len(archive.points) :].argmin(axis=1)
-            chosen = np.where(self.rng.random(self.chains) < P["keep"], own, chosen)
-        states, energies = points[chosen], table[np.arange(self.chains), chosen]
-        A, B, leeway = self._faces(caps, states)
-        trials = np.empty_like(states)
-        mix = np.array(
-            [P["diff"], P["copy"], P["cling"], P["big"], np.log(P["small"] / P["big"]), P["span"], P["more"]]
-        )
-        temperatures = np.geomspace(P["hot"], P["cold"], length)
-        temperatures[length - int(P["quench"] * length) :] = 1e-12
+        def cooling(hot: float) -> Floats:
+            return np.geomspace(hot, COLD, int(length * size**0.5)) / size
+
+        for restart in itertools.count():
+            scouting = restart % 2 == 1 and self.goals == 1 < len(self._scales) and self.archive.feasible
+            aims = self._scouting_aims() if scouting else self._aims()
+            # The first start is greedy, for a quick answer; later ones reach further down the first points.
+            depth = CHAINS if self.goals == 1 and not scouting else 30 if restart else 6
+            ranked = np.argsort(chains.energies(self._values, aims), axis=1, kind="stable")
+            chosen = ranked[np.arange(CHAINS), self._rng.permutation(CHAINS) % depth]
+            yield from self._cycle(
+                self._points[chosen], self._values[chosen], aims, cooling(HOT), restart > 0
+            )
+            gain = np.inf
+            while gain > STALLED:
+                length, aims = min(2 * length, LONGEST_CYCLE), self._aims()
+                points = np.vstack([self.archive.points, self._points])
+                values = np.vstack([self.archive.values, self._values])
+                chosen = chains.energies(values, aims).argmin(axis=1)
+                before, was_feasible = self._best_energy(aims), self.archive.feasible
+                yield from self._cycle(points[chosen], values[chosen], aims.copy(), cooling(WARM), False)
+                gain = before - self._best_energy(aims) if was_feasible == self.archive.feasible else np.inf
+
+    def _best_energy(self, aims: Floats) -> float:
+        return float(chains.energies(self.archive.values, aims).min(axis=1, initial=1e300).mean())
+
+    def _cycle(
+        self, states: Floats, held: Floats, aims: Floats, temperatures: Floats, apart: bool
+    ) -> Iterator[int]:
+        polytope, stream = self.polytope, self._stream
+        faces = polytope.box, *self._faces(aims[chains.CAPS], states), polytope.equalities
+        trials, drifts = np.empty_like(states), np.zeros_like(states)
         for sweep, temperature in enumerate(temperatures.tolist()):
-            chains.propose(
-                states, trials, self._movers, polytope.box, A, B, leeway, polytope.equalities, mix, stream
+            done = sweep / len(temperatures)
+            chains.propose(states, drifts, trials, self._movers, *faces, 0.02 * 0.15**done, stream)
+            values = self.objective(trials)
+            sharing = 0.1 + 0.15 * done if apart else 0.25
+            chains.accept(
+                trials, values, states, held, drifts, aims, temperature * (done < 0.85), sharing, stream
             )
-            values = self.evaluate(trials)
-            chains.accept(trials, values, states, energies, weights, caps, penalties, temperature, stream)
-            archive.offer(trials, values)
-            self.evaluations += self.chains
+            self.archive.offer(trials, values)
+            self.evaluations += CHAINS
             yield sweep
-        self._points, self._values = states, self.evaluate(states)
 
-    def _assign(self) -> tuple[Floats, Floats, Floats]:
-        """Each chain's weights, caps and penalties, for goals and then limits."""
-        count, goals, rng, archive = self.chains, self.goals, self.rng, self.archive
-        weights, caps = np.zeros((count, len(self.scales))), np.zeros((count, len(self.scales)))
-        penalties = P["pen"] * np.exp(rng.uniform(-1, 1.5, (count, 1))) / self.scales
-        caps[:, :goals] = np.inf
-        if not archive.feasible:
-            return weights, caps, 4 * penalties
-        front = archive.values[:, :goals]
-        ideal, nadir = front.min(axis=0), front.max(axis=0)
-        span = np.maximum(nadir - ideal, 0.1 * self.scales[:goals])
-        main = next((k for k, row in enumerate(self.linear) if row is None), 0)
-        weights[:, :goals] = P["tie"] / span
-        weights[:, main] = 1 / self.scales[main]
-        if goals == 1:
-            return weights, caps, penalties
-        others = [k for k in range(goals) if k != main]
-        if goals == 2:
-            shares = (np.arange(count) + rng.random(count)) / count
-            caps[:, others] = ideal[others] + 1.15 * shares[:, np.newaxis] * span[others]
-        else:
-            spread = spread_out(front, count)[0]
-            picked = front[spread[np.arange(count) % len(spread)]][:, others]
-            reach = (1 / len(spread)) ** (1 / (goals - 1))
-            picked = np.maximum(
-                picked + reach * rng.uniform(-0.5, 1.5, picked.shape) * span[others], ideal[others]
-            )
-            caps[:, others] = picked[_snake((picked - ideal[others]) / span[others])]
-        ends = max(2, count // 32)
-        caps[-ends:, :goals] = np.inf
-        for number, k in enumerate(others):
-            if self.linear[k] is None or len(self.scales) > goals:  # else a linear program has found its best
+    def _aims(self) -> Floats:
+        """Each chain's weights, caps and penalties, for the goals and then the limits."""
+        goals, scales, linear = self.goals, self._scales, self.objective.linear
+        aims = np.zeros((5, CHAINS, len(scales)))
+        aims[chains.PENALTIES] = 2 * np.exp(self._rng.uniform(-1, 1.5, (CHAINS, 1))) / scales
+        aims[chains.LEAST_PENALTIES] = 0.05 * aims[chains.PENALTIES]
+        aims[chains.MOST_PENALTIES] = 10 * aims[chains.PENALTIES]
+        weights, caps = aims[chains.WEIGHTS, :, :goals], aims[chains.CAPS, :, :goals]
+        caps[:] = np.inf
+        if not self.archive.feasible:
+            aims[chains.LEAST_PENALTIES] = aims[chains.MOST_PENALTIES] = aims[chains.PENALTIES]
+            return aims
+        front = self.archive.values[:, :goals]
+        span = np.maximum(np.ptp(front, axis=0), 0.1 * scales[:goals])
+        main = next((k for k, row in enumerate(linear) if row is None), 0)
+        others, ends = [k for k in range(goals) if k != main], 2
+        weights[:], weights[:, main] = TIE_BREAK / span, 1 / scales[main]
+        if others:
+            caps[:-ends, others] = self._spread_caps(front, others, span[others])[:-ends]
+        for number, k in enumerate(others):  # a few chains stretch the front toward each goal's best
+            if linear[k] is None or len(scales) > goals:  # else a linear program has found it
                 rows = slice(number * ends, (number + 1) * ends)
-                caps[rows, :goals], weights[rows, :goals] = np.inf, P["tie"] / span
-                weights[rows, k] = 1 / self.scales[k]
-        return weights, caps, penalties
+                caps[rows], weights[rows], weights[rows, k] = np.inf, TIE_BREAK / span, 1 / scales[k]
+        return aims
+
+    def _scouting_aims(self) -> Floats:
+        """For one goal: chains cap it at levels better than the best so far, and only try to meet the limits there."""
+        aims, best = self._aims(), self.archive.values[0, 0]
+        shares = ((np.arange(CHAINS) + self._rng.random(CHAINS)) / CHAINS) ** 1.5
+        aims[chains.CAPS, :, 0] = best - shares * max(
+            best - np.nanmin(self._values[:, 0]), 0.1 * self._scales[0]
+        )
+        aims[chains.WEIGHTS] *= TIE_BREAK
+        aims[chains.PENALTIES, :, 1:] *= 0.3
+        aims[chains.LEAST_PENALTIES] = aims[chains.MOST_PENALTIES] = aims[chains.PENALTIES]
+        return aims
+
+    def _spread_caps(self, front: Floats, capped: list[int], span: Floats) -> Floats:
+        rng, ideal = self._rng, front[:, capped].min(axis=0)
+        if len(capped) == 1:
+            return ideal + 1.15 * span * (np.arange(CHAINS) + rng.random(CHAINS))[:, np.newaxis] / CHAINS
+        taken = spread_out(front, CHAINS)[0]
+        shares = (front[np.resize(taken, CHAINS)][:, capped] - ideal) / span
+        shares = np.maximum(
+            shares + rng.uniform(-0.5, 1.5, shares.shape) * len(taken) ** (-1 / len(capped)), 0
+        )
+        band = np.floor(6 * shares[:, 0])  # a snaking order keeps neighbours near each other
+        return ideal + span * shares[np.lexsort((np.where(band % 2, -shares[:, 1], shares[:, 1]), band))]
 
     def _faces(self, caps: Floats, states: Floats) -> tuple[Floats, Floats, Floats]:
         """The polytope's rows, and one for each linear goal's cap."""
         polytope = self.polytope
-        A, B, leeway = [polytope.A], [np.tile(polytope.b, (self.chains, 1))], [polytope.leeway]
-        for k, row in enumerate(self.linear):
+        A, B, leeway = [polytope.A], [np.tile(polytope.b, (CHAINS, 1))], [polytope.leeway]
+        for k, row in enumerate(self.objective.linear):
             if row is not None and row.weights.any() and np.isfinite(caps[:, k]).any():
                 norm = np.linalg.norm(row.weights * polytope.box[moves.SCALE])
+                most = np.maximum(caps[:, k] + row.most, (states * row.weights).sum(axis=1))
                 A.append(row.weights[np.newaxis] / norm)
-                B.append(
-                    np.maximum(caps[:, k] + row.most, (states * row.weights).sum(axis=1))[:, np.newaxis]
-                    / norm
-                )
-                leeway.append(np.array([[0], [max(1e-7, np.abs(A[-1][0]) @ polytope.steps)]]))
+                B.append(most[:, np.newaxis] / norm)
+                leeway.append(np.array([[0], [max(1e-7, np.abs(row.weights) @ polytope.steps / norm)]]))
         return np.vstack(A), np.hstack(B), np.hstack(leeway)
 
 
@@ -201,18 +194,3 @@ def _spread(values: Floats) -> Floats:
             tail = len(finite) // 10
             spread[k] = (finite[-1 - tail] - finite[tail]) or (finite[-1] - finite[0]) or abs(finite[0]) or 1
     return spread
-
-
-def _energies(values: Floats, weights: Floats, caps: Floats, penalties: Floats) -> Floats:
-    """Of every point for every chain: (chains, points)."""
-    defined = np.isfinite(values).all(axis=1)
-    table = np.zeros((len(weights), len(values)))
-    for k, column in enumerate(np.where(defined[:, np.newaxis], values, 0).T):
-        table += weights[:, [k]] * column + penalties[:, [k]] * np.maximum(column - caps[:, [k]], 0)
-    return np.where(defined, table, np.inf)
-
-
-def _snake(points: Floats) -> np.ndarray:
-    """An order that keeps points of the unit square near their neighbours."""
-    band = np.floor(points[:, 0] * 6)
-    return np.lexsort((np.where(band % 2, -points[:, 1], points[:, 1]), band))

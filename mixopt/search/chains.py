@@ -1,4 +1,7 @@
-"""Kernels of the default search: one trial move for every chain, and which trials to keep."""
+"""Kernels of the default search: one trial move for every chain, and which trials to keep.
+
+Chains are ordered along the front, so a chain's neighbours work on nearly the same problem.
+"""
 
 import numpy as np
 
@@ -6,18 +9,16 @@ from mixopt.problems.moves import CHOICES, STEP, WIDTH, settle, uniform
 from mixopt.surrogates.arrays import Floats, Ints
 from mixopt.surrogates.jit import kernel
 
+WEIGHTS, CAPS, PENALTIES, LEAST_PENALTIES, MOST_PENALTIES = range(5)  # the layers of `aims`
+DIFFERENCE, COPY, REPLAY = 0.1, 0.35, 0.55  # running shares of the kinds of move; the rest are steps
+LONGEST_STEP = 0.4  # of a variable's width
 ATTEMPTS = 4
 
 
 @kernel(inline="always")
-def _pick(state: np.ndarray, count: int) -> int:
-    return int(uniform(state) * count)
-
-
-@kernel(inline="always")
-def _neighbour(state: np.ndarray, i: int, count: int, span: float) -> int:
-    """Chains are ordered along the front; nearer ones are likelier."""
-    u = 2 * uniform(state) - 1
+def _neighbour(stream: np.ndarray, i: int, count: int, span: int) -> int:
+    """Another chain at most `span` places away; nearer ones are likelier."""
+    u = 2 * uniform(stream) - 1
     other = abs(i + int(u * abs(u) * span) + (1 if u > 0 else -1))
     return other if other < count else max(2 * count - 2 - other, 0)
 
@@ -25,6 +26,7 @@ def _neighbour(state: np.ndarray, i: int, count: int, span: float) -> int:
 @kernel
 def propose(
     states: Floats,
+    drifts: Floats,
     trials: Floats,
     movers: Ints,
     box: Floats,
@@ -32,56 +34,75 @@ def propose(
     B: Floats,
     leeway: Floats,
     equalities: int,
-    mix: Floats,
-    state: np.ndarray,
+    shortest: float,
+    stream: np.ndarray,
 ) -> None:
-    """Fill `trials` with a feasible neighbour of each state. `mix` holds the shares and sizes of the kinds of move."""
+    """Fill `trials` with a feasible point near each state, or with the state itself if none is found."""
     count, n = states.shape
-    differences, copies, cling, longest, shortest, span = mix[0], mix[1], mix[2], mix[3], mix[4], mix[5]
+    decades = np.log(shortest / LONGEST_STEP)
     pending = np.ones(count, np.bool_)
-    tried = np.ones(count, np.bool_)
     for _ in range(ATTEMPTS):
         for i in range(count):
-            tried[i] = pending[i]
             if not pending[i]:
                 continue
             for j in range(n):
                 trials[i, j] = states[i, j]
-            kind = uniform(state)
-            if kind < differences:  # the gap between two neighbours points along valleys and faces
-                a, b = _neighbour(state, i, count, span), _neighbour(state, i, count, span)
-                b = i if uniform(state) < 0.5 else b
-                factor = 1.5 * uniform(state) - 0.5
+            kind, other = uniform(stream), _neighbour(stream, i, count, 12)
+            if kind < DIFFERENCE:  # the gap between two chains points along valleys and faces
+                base = i if uniform(stream) < 0.5 else _neighbour(stream, i, count, 8)
+                factor = 1.5 * uniform(stream) - 0.5
                 for j in range(n):
-                    if box[CHOICES, j] == 0:
-                        trials[i, j] += factor * (states[a, j] - states[b, j])
-            elif kind < differences + copies:
-                a, share = _neighbour(state, i, count, span), 0.3 + uniform(state)
+                    trials[i, j] += factor * (states[other, j] - states[base, j]) * (box[CHOICES, j] == 0)
+            elif kind < COPY:  # what one chain has learnt of some variables often holds for another
+                share = 0.1 + 0.5 * uniform(stream)
                 for j in range(n):
-                    if uniform(state) < share:
-                        trials[i, j] = states[a, j]
+                    if uniform(stream) < share:
+                        trials[i, j] = states[other, j]
+            elif kind < REPLAY:  # recent gains add up to an estimate of the gradient along the binding limits
+                factor = 0.5 + uniform(stream)
+                for j in range(n):
+                    trials[i, j] += factor * drifts[other, j] * (box[CHOICES, j] == 0)
             else:
-                length = longest * np.exp(uniform(state) * shortest)
+                length = LONGEST_STEP * np.exp(uniform(stream) * decades)
                 while True:
-                    j = movers[_pick(state, len(movers))]
+                    j = movers[int(uniform(stream) * len(movers))]
                     if box[CHOICES, j] > 0:
-                        trials[i, j] = _pick(state, int(box[CHOICES, j]))
+                        trials[i, j] = int(uniform(stream) * box[CHOICES, j])
                     else:
-                        size = max(length * box[WIDTH, j] * (0.5 + uniform(state)), box[STEP, j])
-                        trials[i, j] += size if uniform(state) < 0.5 else -size
-                    if uniform(state) > mix[6]:
+                        size = max(length * box[WIDTH, j] * (0.5 + uniform(stream)), box[STEP, j])
+                        trials[i, j] += size if uniform(stream) < 0.5 else -size
+                    if uniform(stream) > 0.3:
                         break
-        settle(trials, states, pending, box, A, B, leeway, equalities, cling, state)
+        settle(trials, states, pending, box, A, B, leeway, equalities, 0.5, stream)
         for i in range(count):
-            if tried[i] and not pending[i]:
-                moved = False
-                for j in range(n):
-                    moved |= abs(trials[i, j] - states[i, j]) > 1e-10 * box[WIDTH, j]
-                pending[i] = not moved
+            moved = False
+            for j in range(n):
+                moved |= abs(trials[i, j] - states[i, j]) > 1e-10 * box[WIDTH, j]
+            pending[i] |= not moved
     for i in range(count):
         if pending[i]:
             for j in range(n):
                 trials[i, j] = states[i, j]
+
+
+@kernel(inline="always")
+def _energy(values: Floats, row: int, aims: Floats, i: int) -> float:
+    """For chain i: weighted goals, plus a penalty on each value above its cap."""
+    energy = 0.0
+    for k in range(values.shape[1]):
+        over = max(values[row, k] - aims[CAPS, i, k], 0.0)
+        energy += aims[WEIGHTS, i, k] * values[row, k] + aims[PENALTIES, i, k] * over
+    return energy if abs(energy) < np.inf else np.inf
+
+
+@kernel
+def energies(values: Floats, aims: Floats) -> Floats:
+    """Of every row of values for every chain: (chains, rows)."""
+    table = np.empty((aims.shape[1], values.shape[0]))
+    for i in range(aims.shape[1]):
+        for row in range(values.shape[0]):
+            table[i, row] = _energy(values, row, aims, i)
+    return table
 
 
 @kernel
@@ -89,22 +110,38 @@ def accept(
     trials: Floats,
     values: Floats,
     states: Floats,
-    energies: Floats,
-    weights: Floats,
-    caps: Floats,
-    penalties: Floats,
+    held: Floats,
+    drifts: Floats,
+    aims: Floats,
     temperature: float,
-    state: np.ndarray,
+    sharing: float,
+    stream: np.ndarray,
 ) -> None:
-    """The Metropolis rule on each chain's own energy: weighted goals, plus a penalty on each value above its cap."""
-    for i in range(trials.shape[0]):
-        energy = 0.0
-        for k in range(values.shape[1]):
-            energy += weights[i, k] * values[i, k] + penalties[i, k] * max(values[i, k] - caps[i, k], 0.0)
-        if not abs(energy) < np.inf:
-            continue
-        rise = energy - energies[i]
-        if rise <= 0 or (rise < 12 * temperature and uniform(state) < np.exp(-rise / temperature)):
-            energies[i] = energy
-            for j in range(trials.shape[1]):
+    """Move each chain to its trial by the Metropolis rule, and with chance `sharing` to a neighbour that does better.
+
+    `held` are the states' values. A penalty grows while its cap is broken and eases while it is not, so it stays
+    near the least that works, and chains can slide along a curved limit instead of sticking to it.
+    """
+    count, n = states.shape
+    for i in range(count):
+        energy, new = _energy(held, i, aims, i), _energy(values, i, aims, i)
+        rise = new - energy
+        if rise <= 0 or (rise < 12 * temperature and uniform(stream) < np.exp(-rise / temperature)):
+            energy = new
+            for j in range(n):
+                if rise < 0:
+                    drifts[i, j] = 0.7 * drifts[i, j] + trials[i, j] - states[i, j]
                 states[i, j] = trials[i, j]
+            for k in range(held.shape[1]):
+                held[i, k] = values[i, k]
+        if uniform(stream) < sharing:
+            other = _neighbour(stream, i, count, 4)
+            if _energy(held, other, aims, i) < energy:
+                for j in range(n):
+                    states[i, j] = states[other, j]
+                for k in range(held.shape[1]):
+                    held[i, k] = held[other, k]
+        for k in range(held.shape[1]):
+            factor = 1.05 if held[i, k] > aims[CAPS, i, k] else 0.98
+            penalty = max(aims[PENALTIES, i, k] * factor, aims[LEAST_PENALTIES, i, k])
+            aims[PENALTIES, i, k] = min(penalty, aims[MOST_PENALTIES, i, k])

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from mixopt.search.algorithms import TaskProblem
 
 MAX_MIXES = 200
+CRUMB = 0.01  # of the most of that material that the limits allow
 MOST_EXTRA_WORK = 50  # times the default, at which a search ends even with time to spare
 
 
@@ -31,18 +32,37 @@ def solve(
     seed: int = 0,
     time_limit: float | None = None,
     evaluations: int | None = None,
+    certify: bool | float = False,
     progress: Callable[[float], None] | None = None,
 ) -> Result:
     """The best mixes that meet every limit. Raises InfeasibleError, with the reason, if none is found.
 
     `models` come from `fit`, or map responses to fitted regressors; by default they are trained or fetched from
     the cache. `time_limit` is the search's length in seconds. `evaluations` sets its length by work instead, and
-    replays a timed search from `result.evaluations`. `progress` is called with the share that is done.
+    replays a timed search from `result.evaluations`. `certify` also proves a bound for tree models, within a minute
+    or within that many seconds. `progress` is called with the share that is done.
     """
     for name, value in (("time_limit", time_limit), ("evaluations", evaluations)):
         if value is not None and not (isinstance(value, int | float | np.number) and 0 < value < np.inf):
             raise MixoptError(f"{name} should be a number above zero, not {value!r}")
     task = prepare(problem, models, seed)
+    if not certify:
+        return _solved(task, seed, time_limit, evaluations, progress)
+    from mixopt.certify import proof
+
+    proof.check_certifiable(task)
+    result = _solved(task, seed, time_limit, evaluations, progress)
+    proof.certify(result, proof.TIME_LIMIT if certify is True else certify)
+    return result
+
+
+def _solved(
+    task: Task,
+    seed: int,
+    time_limit: float | None,
+    evaluations: int | None,
+    progress: Callable[[float], None] | None,
+) -> Result:
     # The faster forms of the models can disagree with the full ones at a limit; then the full ones search.
     for exact in (False, True):
         deadline = np.inf if time_limit is None else time.perf_counter() + time_limit
@@ -89,7 +109,27 @@ def _search(
         archive, used = run_pymoo(task, evaluator, seed, budget, deadline, progress)
     if not archive.feasible:
         return archive.points[:0], used
-    return archive.points[spread_out(archive.values[:, : evaluator.goals], MAX_MIXES)[0]], used
+    kept = spread_out(archive.values[:, : evaluator.goals], MAX_MIXES)[0]
+    return _without_crumbs(task, evaluator, archive.points[kept], archive.values[kept]), used
+
+
+def _without_crumbs(task: Task, evaluator: Evaluator, points: Floats, values: Floats) -> Floats:
+    """Nobody weighs 0.2 kg of fly ash into a cubic metre: leave out such amounts where no goal notices."""
+    polytope, goals = task.region.polytope, evaluator.goals
+    is_amount = np.array([name in task.problem.materials for name in task.region.names])
+    crumbs = is_amount & (polytope.lower == 0) & (points > 0) & (points < CRUMB * polytope.most)
+    if not task.problem.search.round or not len(rows := np.flatnonzero(crumbs.any(axis=1))):
+        return points
+    unnoticed = CRUMB / 10 * np.abs(values[rows, :goals])
+    for attempt in range(4):  # each lets other materials make up the difference
+        trials = polytope.without(points[rows], crumbs[rows], attempt)
+        new = evaluator(trials)
+        fine = (new[:, :goals] <= values[rows, :goals] + unnoticed).all(axis=1) & (new[:, goals:] <= 0).all(
+            axis=1
+        )
+        fine &= ~(crumbs[rows] & (trials > 0)).any(axis=1)
+        points[rows[fine]] = trials[fine]
+    return points
 
 
 def _checked(task: Task, points: Floats) -> tuple[Floats, float]:

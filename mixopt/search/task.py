@@ -31,7 +31,7 @@ from mixopt.results.assessment import Assessment
 from mixopt.search import support
 from mixopt.surrogates.arrays import Floats
 
-MAX_TESTED_STARTS = 256
+MAX_TESTED_STARTS = 1000
 SPEED_NOISE = 1e-5  # the search's faster models may differ from the full ones by this share
 
 
@@ -82,7 +82,7 @@ class Task:
 
     @cached_property
     def reported(self) -> list[Reading]:
-        """The readings that results show: those in use, and each response at the mix's own conditions if it was tested there."""
+        """What results show: the readings in use, and each response where the data covers the mix's conditions."""
         shown = []
         for name in self.problem.responses:
             shown += [Reading(name)] * support.is_tested(self.vocabulary, self.models, Reading(name))

@@ -26,6 +26,12 @@ def command(
         int | None, typer.Option(help="Search for this many mixes; replays a timed run.")
     ] = None,
     algorithm: Annotated[str | None, typer.Option(help="anneal, nsga2, nsga3 or smsemoa.")] = None,
+    certify: Annotated[
+        bool, typer.Option("--certify", help="Prove a bound on the goal, for tree models.")
+    ] = False,
+    certify_time: Annotated[
+        float, typer.Option(metavar="SECONDS", min=0.001, help="The proof's time limit.")
+    ] = 60,
     xlsx: Annotated[bool, typer.Option("--xlsx", help="Also write a workbook.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -48,7 +54,13 @@ def command(
     trained = open_models(problem, models, seed)
     with terminal.progress("Searching") as progress:
         result = solve(
-            problem, trained, seed=seed, time_limit=time_limit, evaluations=evaluations, progress=progress
+            problem,
+            trained,
+            seed=seed,
+            time_limit=time_limit,
+            evaluations=evaluations,
+            certify=certify and certify_time,
+            progress=progress,
         )
     written = result.save(out, xlsx)
     terminal.warn(result.notes)
