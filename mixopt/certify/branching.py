@@ -14,6 +14,7 @@ from mixopt.surrogates.arrays import Floats
 
 TREE_TOLERANCE = 1e-9  # of the goal's value: no smaller gain is looked for
 LINEAR_TOLERANCE = 1e-4
+TINY = 1e-12
 DIVE = 1000  # boxes that the kernel visits below the most promising one, before the next is chosen
 SHORT_DIVE = 12
 LATE = 0.7  # of the time: from here on, dives are short, which lowers the bound sooner but closes later
@@ -53,16 +54,16 @@ class BranchAndBound:
 
     @property
     def closed(self) -> bool:
-        return not self._heap or -self._heap[0][0] < self._target
+        return not self._heap or bool(-self._heap[0][0] < self._target)
 
     @property
     def bound(self) -> float:
-        return self._target if self.closed else -self._heap[0][0]
+        return self._target - TINY if self.closed else -self._heap[0][0]
 
     @property
     def _target(self) -> float:
         tolerance = TREE_TOLERANCE if self.model.gains is None else LINEAR_TOLERANCE
-        return self.best + tolerance * abs(self.best) + 1e-12
+        return self.best + tolerance * abs(self.best) + TINY
 
     def run(self, seconds: float) -> "BranchAndBound":
         start = time.perf_counter()
@@ -85,7 +86,7 @@ class BranchAndBound:
         if gains is not None or case.ratios:
             if (point := self._optimum(case, box)) is None:
                 return
-            bound = bound if gains is None else min(bound, gains @ point)
+            bound = bound if gains is None else min(bound, float(gains @ point))
         if gains is None:
             needs[0] = self._target
         elif bound < self._target:
@@ -108,7 +109,7 @@ class BranchAndBound:
         for _ in range(4 * len(steps)):
             if bound < self._target or (point := self._optimum(case, box)) is None:
                 return
-            if (bound := bound if gains is None else gains @ point) < self._target:
+            if (bound := bound if gains is None else float(gains @ point)) < self._target:
                 return
             off = np.where(steps > 0, point / unit - np.rint(point / unit), 0)
             if np.abs(off).max() < 1e-6:

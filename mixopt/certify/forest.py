@@ -24,7 +24,9 @@ class Forest:
             return np.concatenate([np.empty(0), *parts]).astype(dtype)
 
         column, threshold = joined("feature", np.int64), joined("threshold", float)
-        slot, begins, ends, starts = np.zeros(len(column), np.int64), [], [], [0]
+        slot, starts = np.zeros(len(column), np.int64), [0]
+        begins: list = []
+        ends: list = []
         for j, step in enumerate(steps):
             own = column == j
             cuts, rank = np.unique(on_steps(threshold[own], step), return_inverse=True)

@@ -48,7 +48,7 @@ def certify(result: Result, time_limit: float = TIME_LIMIT) -> dict[str, Any]:
         "maximize": goal.maximize,
         "bound": float(sign * least),
         "found": float(sign * plain),
-        "gap": float((plain - least) / (max(abs(plain), abs(least)) or 1)),
+        "gap": float((plain - least) / max(abs(plain), abs(least), 1e-6)),
         "closed": search.closed,
         "held": [
             f"{each.text} {'>=' if each.maximize else '<='} {-cap if each.maximize else cap:.10g}"

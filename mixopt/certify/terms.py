@@ -77,8 +77,7 @@ def tree_term(task: Task, formula: Sum, text: str) -> TreeTerm:
         floor = 0.0 if surrogate.samples.non_negative else floor
         if surrogate.samples.rising and (time := surrogate.samples.time) is not None:
             times, exact = _times(task, surrogate, inputs[time], sign > 0, text)
-    added = 0.0 if "air" in task.vocabulary.conditions else problem.added_air
-    kept = max(1 - (problem.responses[reading.response].air_loss or 0) * added, 1e-9)
+    kept = problem.air_factor(reading.response)
 
     def loss(total: float) -> float:
         with np.errstate(over="ignore"):

@@ -1,0 +1,39 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mixopt.cli.options import Example, Json, ProblemFile, Seed, open_problem
+
+
+def command(
+    file: ProblemFile = None,
+    example: Example = None,
+    method: Annotated[
+        str, typer.Option(help="space_filling, d_optimal, factorial or central_composite.")
+    ] = "space_filling",
+    runs: Annotated[
+        int | None,
+        typer.Option("--runs", "-n", help="The number of mixes; for the last two methods, the most."),
+    ] = None,
+    out: Annotated[Path, typer.Option(help="The CSV file to write. It must not exist yet.")] = Path(
+        "plan.csv"
+    ),
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Plan a first set of mixes, as a table to fill in and feed back."""
+    from mixopt.cli import terminal
+    from mixopt.files import to_csv, write_files
+    from mixopt.planning.experiments import design
+
+    plan = design(open_problem(file, example), method, runs, seed)
+    write_files({out: to_csv(plan)}, overwrite=False)
+    terminal.warn(plan.attrs["notes"])
+    if as_json:
+        terminal.show_json(plan)
+    else:
+        terminal.show_table(plan.dropna(axis=1, how="all").round(6).astype(str))
+        terminal.say(
+            f"Wrote {out}. Cast the mixes in this order, fill in the results, and name the file under [data]."
+        )

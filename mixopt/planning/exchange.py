@@ -1,0 +1,107 @@
+"""Space-filling and D-optimal plans: the best subset of many candidate mixes, by exchanging one run at a time."""
+
+import itertools
+import math
+
+import numpy as np
+
+from mixopt.planning.ground import Ground
+from mixopt.problems.errors import MixoptError
+from mixopt.surrogates.arrays import Floats, Ints
+
+CANDIDATES = 4000
+PASSES = 8
+MOST_TERMS = 250
+USUAL_TERMS = 70  # where the problem names no surface: a quadratic up to this size, else a plane
+SPARE_RUNS = 5  # beyond the surface's terms, to tell its error
+DEGREES = {"linear": 1, "quadratic": 2, "cubic": 3}
+
+
+def space_filling(ground: Ground, runs: int | None, rng: np.random.Generator) -> tuple[Floats, list[str]]:
+    """Mixes that lie apart, also when seen in any few factors alone: the maximum projection criterion."""
+    points = ground.candidates(CANDIDATES, rng)
+    coded, levels = ground.coded(points), points[:, ground.categories]
+    usual = 5 * len(ground.factors) + 2 * int(ground.polytope.choices[ground.categories].sum())
+    runs = _runs(runs, min(max(usual, 12), 100), len(points))
+    # Without a floor, factors with few steps would all have to differ.
+    floor = (
+        np.maximum(2 * ground.polytope.steps[ground.factors] / ground.width[ground.factors], 1 / runs) ** 2
+    )
+
+    def crowding(i: int) -> Floats:
+        logs = np.log((coded - coded[i]) ** 2 + floor).sum(axis=1)
+        return -logs - np.log(np.where(levels == levels[i], 0.25, 1)).sum(axis=1)
+
+    chosen, logs = np.zeros(runs, dtype=np.int64), np.full((runs, len(points)), -np.inf)
+    for _ in range(3):
+        for run in range(runs):
+            logs[run] = -np.inf
+            total = np.exp(logs - max(logs.max(), -1e300)).sum(axis=0)
+            total[np.delete(chosen, run)[np.delete(logs[:, 0], run) > -np.inf]] = np.inf
+            chosen[run] = total.argmin()
+            logs[run] = crowding(int(chosen[run]))
+    return points[chosen], []
+
+
+def d_optimal(ground: Ground, runs: int | None, rng: np.random.Generator) -> tuple[Floats, list[str]]:
+    """The mixes that pin down the coefficients of a polynomial in the factors best."""
+    k, points = len(ground.factors), ground.candidates(CANDIDATES, rng)
+    named = [DEGREES[each.model] for each in ground.problem.responses.values() if each.model in DEGREES]
+    shifts = int((ground.polytope.choices[ground.categories] - 1).sum())
+    fits = math.comb(k + 2, 2) + shifts <= (runs or USUAL_TERMS)
+    degree = max(named, default=2 if fits else 1)
+    surface = f"a {list(DEGREES)[degree - 1]} surface in {ground.names(np.append(ground.factors, ground.categories))}"
+    if (size := math.comb(k + degree, degree) + shifts) > MOST_TERMS:
+        raise MixoptError(
+            f"{surface} has {size} terms, and a plan can serve {MOST_TERMS}; use the space_filling method"
+        )
+    coded = np.column_stack([np.ones(len(points)), ground.coded(points)])
+    terms = [
+        coded[:, each].prod(axis=1) for each in itertools.combinations_with_replacement(range(k + 1), degree)
+    ]
+    terms += [
+        points[:, j] == level
+        for j in ground.categories
+        for level in range(1, int(ground.polytope.choices[j]))
+    ]
+    basis, sizes, _ = np.linalg.svd(np.column_stack(terms), full_matrices=False)
+    basis = basis[:, sizes > 1e-7 * sizes[0]]  # coarse steps can leave too few levels for some terms
+    count = basis.shape[1]
+    runs = _runs(runs, count + SPARE_RUNS, len(points))
+    if runs < count:
+        raise MixoptError(f"{surface} needs at least {count} mixes, not {runs}")
+    plans = [_exchange(basis, runs, rng) for _ in range(int(np.clip(150 // count, 1, 8)))]
+    best = max(plans, key=lambda plan: round(np.linalg.slogdet(basis[plan].T @ basis[plan])[1], 6))
+    return points[best], [f"The plan suits {surface}, with {count} terms."]
+
+
+def _runs(asked: int | None, usual: int, available: int) -> int:
+    if asked is not None and asked > available:
+        raise MixoptError(
+            f"only {available} distinct mixes were found on the steps inside the limits, not {asked}"
+        )
+    return asked or min(usual, available)
+
+
+def _exchange(basis: Floats, runs: int, rng: np.random.Generator) -> Ints:
+    """Fedorov's exchange: each run gives way to the candidate that raises the determinant most."""
+    chosen = rng.choice(len(basis), runs, replace=False)
+    for _ in range(PASSES):
+        before = chosen.copy()
+        ridge = 1e-6 / len(basis) * np.eye(basis.shape[1])  # a random start can be singular
+        inverse = np.linalg.inv(basis[chosen].T @ basis[chosen] + ridge)
+        variances = ((basis @ inverse) * basis).sum(axis=1)
+        for run, old in enumerate(before):
+            ratios = (1 + variances) * (1 - variances[old]) + (basis @ (inverse @ basis[old])) ** 2
+            ratios[chosen] = 0
+            if ratios[new := int(ratios.round(7).argmax())] <= 1 + 1e-6:
+                continue
+            chosen[run] = new
+            for row, sign in ((new, 1), (old, -1)):
+                pull = inverse @ basis[row]
+                scale = sign / (1 + sign * variances[row])
+                inverse -= scale * np.outer(pull, pull)
+                variances -= scale * (basis @ pull) ** 2
+        if (chosen == before).all():
+            break
+    return chosen

@@ -1,0 +1,91 @@
+"""The tested mixes as answers to a problem: what each achieved, and whether it meets the limits."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mixopt.fitting.forecaster import Forecaster
+from mixopt.fitting.models import Models
+from mixopt.problems import expression as ex
+from mixopt.problems.conditions import encode
+from mixopt.problems.expression import Sum
+from mixopt.problems.program import Program
+from mixopt.problems.requirements import DATA_RANGE, NEAR_DATA, VOLUME, Limit
+from mixopt.problems.vocabulary import Vocabulary
+from mixopt.surrogates.arrays import Bools, Floats
+
+RECORDING_ERROR = 0.005  # of a limit's bound: tables hold rounded amounts
+
+
+def tested_mixes(models: Models) -> Floats:
+    """One row of the problem's variables for each tested mix, at the problem's age; none if the table lacks one."""
+    problem, evidence = models.problem, models.evidence
+    if (
+        evidence is None
+        or not evidence.columns.keys() >= set(problem.variables) - problem.fixed_conditions.keys()
+    ):
+        return np.empty((0, len(problem.variables)))
+    fixed, first = problem.fixed_conditions, _rows(models)[0]
+    recorded = {
+        name: each for name, each in evidence.columns.items() if name != problem.age or name not in fixed
+    }
+    return np.column_stack(
+        [
+            recorded[name][first] if name in recorded else np.full(len(first), fixed[name])
+            for name in problem.variables
+        ]
+    )
+
+
+def tested_losses(
+    vocabulary: Vocabulary, models: Models, losses: Sequence[Sum], limits: Sequence[Limit]
+) -> tuple[Floats, Bools]:
+    """Each tested mix's losses, and whether it meets the limits. A model stands in for what was not measured."""
+    problem, evidence, mixes = vocabulary.problem, models.evidence, tested_mixes(models)
+    if evidence is None or not len(mixes):
+        return np.empty((0, len(losses))), np.empty(0, dtype=bool)
+    names, mix_of_row = problem.variables, _rows(models)[1]
+    stated = [limit for limit in limits if limit.source not in (VOLUME, DATA_RANGE, NEAR_DATA)]
+    comparisons = [each for limit in stated for each in limit.comparisons]
+    formulas = [*losses, *(side for each in comparisons for side in (each.quantity, each.bound))]
+    readings = ex.readings(*formulas)
+    results = Forecaster(vocabulary, models, readings, columns=names)(mixes)
+    for column, reading in enumerate(readings):
+        measured = evidence.columns[reading.response]
+        counts = ~np.isnan(measured) & (problem.air_factor(reading.response) == 1)
+        for name in problem.all_conditions.keys() & evidence.columns.keys():
+            asked = dict(reading.at).get(name)
+            if asked is not None or name == problem.age:
+                wanted = mixes[mix_of_row, names.index(name)] if asked is None else encode(asked)
+                counts &= np.isclose(evidence.columns[name], wanted, rtol=1e-9)
+        tests = np.bincount(mix_of_row[counts], minlength=len(mixes))
+        totals = np.bincount(mix_of_row[counts], measured[counts], minlength=len(mixes))
+        results[:, column] = np.where(tests > 0, totals / np.maximum(tests, 1), results[:, column])
+
+    values = Program(formulas, [*names, *readings])(np.hstack([mixes, results]))
+    passed = np.asarray(np.isfinite(values).all(axis=1))
+    for each, (quantity, bound) in zip(
+        comparisons, values[:, len(losses) :].T.reshape(-1, 2, len(mixes)), strict=True
+    ):
+        excess = {"<=": quantity - bound, ">=": bound - quantity, "==": np.abs(quantity - bound)}[each.sign]
+        size = np.abs(bound) if each.bound != ex.ZERO or each.sign != "==" else np.abs(mixes).max(axis=1)
+        passed &= excess <= RECORDING_ERROR * size * (not ex.readings(each.excess))
+    for name, condition in problem.all_conditions.items():
+        if condition.choices or condition.fixed is not None:
+            allowed = np.array(
+                [encode(choice) for choice in condition.choices or ()] or [condition.fixed], dtype=float
+            )
+            tolerance = 0 if condition.choices else RECORDING_ERROR
+            passed &= np.isclose(mixes[:, [names.index(name)]], allowed, rtol=tolerance).any(axis=1)
+    return values[:, : len(losses)], passed
+
+
+def _rows(models: Models) -> tuple[np.ndarray, np.ndarray]:
+    """Each mix's first row, and each row's mix. Where the problem leaves the age open, each age is its own mix."""
+    problem, evidence = models.problem, models.evidence
+    assert evidence is not None
+    keys: list[np.ndarray] = [evidence.mixes]
+    if problem.age in evidence.columns and problem.age not in problem.fixed_conditions:
+        keys.append(evidence.columns[str(problem.age)])
+    _, first, inverse = np.unique(np.column_stack(keys), axis=0, return_index=True, return_inverse=True)
+    return first, inverse
