@@ -17,7 +17,7 @@ from mixopt.benchmarks.harness import Settings, timed
 from mixopt.benchmarks.tables import Case, cases
 from mixopt.surrogates.arrays import Floats
 
-QUICK_ROWS = 150
+QUICK_MIXES = 48
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def measured_cases(settings: Settings) -> list[Case]:
     for case in cases(settings):
         frame = case.frame.dropna(subset=case.response)
         if settings.quick:
-            frame = frame[frame["mix"].isin(frame["mix"].head(QUICK_ROWS))]
+            frame = frame[frame["mix"].isin(frame["mix"].unique()[:QUICK_MIXES])]
         chosen.append(Case(case.name, case.problem, frame.reset_index(drop=True)))
     return chosen[:1] if settings.quick else chosen
 

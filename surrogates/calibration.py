@@ -7,8 +7,8 @@ from scipy.special import chdtri, expit, gammaln, stdtrit
 from mixopt.surrogates.arrays import Floats, Ints
 from mixopt.surrogates.folds import group_folds
 from mixopt.surrogates.samples import Samples
-from mixopt.surrogates.sites import find_sites, site_columns, standard_scales, time_origin, times_of
-from mixopt.surrogates.spread import LOGITS, Remoteness, Spread
+from mixopt.surrogates.sites import find_sites, site_columns, time_origin, times_of
+from mixopt.surrogates.spread import LOGITS, Remoteness, SecondOpinion, Spread
 
 ENOUGH_GROUPS = 30  # with fewer, the results are told that their bounds were widened
 MAX_SITES = 1500
@@ -22,7 +22,12 @@ LEAST_WIDENING = 0.15  # slope on log distance
 
 
 def fit_spread(
-    samples: Samples, held_out: Floats, folds: Ints, scales: Floats | None = None, scatter: float = 0.0
+    samples: Samples,
+    held_out: Floats,
+    folds: Ints,
+    scales: Floats,
+    scatter: float,
+    second: SecondOpinion | None,
 ) -> tuple[Spread, tuple[str, ...]]:
     """The spread of predictions like `held_out`, and what the user should know of it.
 
@@ -32,13 +37,11 @@ def fit_spread(
     y, times = samples.y, times_of(samples)
     group = np.unique(samples.groups, return_inverse=True)[1]
     count = int(group.max()) + 1
-    if count < 2:
-        raise ValueError("bounds need at least two groups")
-    if not np.isfinite(held_out).all():
-        raise ValueError("the model's held-out predictions are not all finite")
+    weights = _row_weights(group)
+    if second is not None:
+        held_out = held_out + second.weight * (second.held_out - held_out)
     sites, _, site = find_sites(samples)
     site_fold = folds[np.unique(site, return_index=True)[1]]
-    scales = standard_scales(sites) if scales is None else scales
     scales = scales / (np.linalg.norm(sites.std(axis=0) * scales) or 1.0)
     kept = np.sort(np.random.default_rng(0).permutation(len(sites))[:MAX_SITES])
     remoteness = Remoteness(
@@ -48,9 +51,11 @@ def fit_spread(
     size = float(np.abs(y).max()) or 1.0
     deviation = max(float(y.std()), 1e-9 * size)
     offset = 0.1 * float(y.mean()) if y.min() >= 0 else 0.0
-    level = np.log(np.maximum(held_out, 0.0) + offset) if offset else np.zeros(len(y))
     origin = time_origin(times)
-    terms = np.column_stack([remoteness.logs(samples.X, folds), level, np.log(times - origin)])
+    when = np.log(times - origin)
+    average, excess, held_out = _towards_average(y, held_out, when - when.mean(), weights)
+    level = np.log(np.maximum(held_out, 0.0) + offset) if offset else np.zeros(len(y))
+    terms = np.column_stack([remoteness.logs(samples.X, folds), level, when])
     ranges = np.column_stack([terms.min(axis=0), terms.mean(axis=0), terms.max(axis=0)])
     ranges[0] = np.quantile(terms[:, 0], [0.1, 0.5, 0.95])
     terms = np.clip(terms, ranges[:, 0], [np.inf, *ranges[1:, 2]]) - ranges[:, 1]
@@ -58,7 +63,6 @@ def fit_spread(
 
     errors = y - held_out
     sizes = np.maximum(np.abs(errors), 1e-9 * size)
-    weights = 1 / np.sqrt(np.bincount(group).astype(float)[group])  # a group's rows share some error
     slopes = _fit_slopes(terms, sizes, weights)
     unseen_scale = np.empty(len(y))
     for seen, unseen in group_folds(group, 0, 5):
@@ -69,10 +73,58 @@ def fit_spread(
     share = scatter**2 / np.mean(sizes**2) if repeated is None else repeated / np.mean(scaled**2)
     share, scores = min(float(share), MAX_SCATTER), _fit_scores(scaled, weights, count)
     extent = np.array([y.min(), y.max(), deviation])
-    spread = Spread(remoteness, folds, samples.time, origin, offset, ranges, slopes, extent, share, scores)
+    spread = Spread(
+        remoteness,
+        folds,
+        samples.time,
+        origin,
+        offset,
+        ranges,
+        slopes,
+        extent,
+        share,
+        scores,
+        average,
+        excess,
+        second,
+    )
     if count >= ENOUGH_GROUPS:
         return spread, ()
     return spread, (f"only {count} mixes are too few to calibrate the bounds, so they were widened",)
+
+
+def opinion_weight(samples: Samples, first: Floats, second: Floats) -> float:
+    """How far to move from the first held-out predictions towards the second."""
+    weights = _row_weights(np.unique(samples.groups, return_inverse=True)[1])
+    return _share_of_gap(samples.y - first, second - first, weights, belief=0.5)
+
+
+def _towards_average(
+    y: Floats, held_out: Floats, when: Floats, weights: Floats
+) -> tuple[Floats, float, Floats]:
+    """The average prediction over time, how far results fell back towards it, and predictions that allow for it.
+
+    A model that has fitted some noise overstates its highs, and those are what an optimiser picks.
+    """
+    powers = np.vander(when, 3, increasing=True)
+    average = np.linalg.lstsq(powers, held_out, rcond=1e-9)[0]
+    gaps = powers @ average - held_out
+    excess = _share_of_gap(y - held_out, gaps, weights, belief=0.3)
+    return average, excess, held_out + excess * gaps
+
+
+def _share_of_gap(errors: Floats, gaps: Floats, weights: Floats, belief: float) -> float:
+    """The slope of errors on gaps, from 0 to 1, given a prior belief that may be out by 0.4."""
+    pull, reach = weights @ (errors * gaps), weights @ gaps**2
+    if not reach > 0:
+        return 0.0
+    firmness = max(weights @ errors**2 - pull**2 / reach, 0.0) / weights.sum() / 0.4**2
+    return float(np.clip((pull + belief * firmness) / (reach + firmness), 0.0, 1.0))
+
+
+def _row_weights(group: Ints) -> Floats:
+    """The rows of a group share some of their error, so each counts for less."""
+    return 1 / np.sqrt(np.bincount(group).astype(float)[group])
 
 
 def _fit_slopes(terms: Floats, sizes: Floats, weights: Floats) -> Floats:

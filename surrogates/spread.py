@@ -1,11 +1,13 @@
 """How far results may lie from a prediction."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from mixopt.surrogates.arrays import Floats, Ints
 from mixopt.surrogates.jit import kernel
+from mixopt.surrogates.predictors.base import Predictor
 from mixopt.surrogates.predictors.process import squared_distances
 from mixopt.surrogates.storage import Stored
 
@@ -46,6 +48,15 @@ class Remoteness(Stored):
 
 
 @dataclass(frozen=True, eq=False)
+class SecondOpinion(Stored):
+    """Another model of the same samples. An optimiser finds the places where the first is alone in its hopes."""
+
+    predictor: Predictor
+    held_out: Floats
+    weight: float  # the share of a disagreement that turned out to be the first model's error
+
+
+@dataclass(frozen=True, eq=False)
 class Spread(Stored):
     """The scale of an error, log-linear in remoteness, predicted level and time; and the errors' distribution."""
 
@@ -59,10 +70,13 @@ class Spread(Stored):
     extent: Floats  # the least and greatest results, and their standard deviation
     scatter: float  # the share of a typical error's variance that is the scatter of one test
     scores: Floats  # errors over their scales at the chances LOGITS; rising, and 0 at one half
+    average: Floats  # (3,): the average prediction, as a quadratic in log time
+    excess: float  # the share of a prediction's distance from that average which did not come true
+    second: SecondOpinion | None
 
     def scales(self, distance: Floats, mean: Floats, times: Floats | None, of_mean: bool = False) -> Floats:
         """The scale of the error of a test, or of the mean, at these log distances. Arguments broadcast."""
-        (near, usual, far), (low, middle, high), (first, midway, last) = self.ranges.tolist()
+        (near, usual, far), (low, middle, high), _ = self.ranges.tolist()
         constant, by_distance, by_level, by_time, by_square = self.slopes.tolist()
         least, greatest, deviation = self.extent.tolist()
         level = np.log(np.maximum(mean + self.offset, 1e-300))
@@ -74,13 +88,36 @@ class Spread(Stored):
             1 + np.maximum(np.maximum(mean - greatest, least - mean), 0.0) / deviation
         )
         if times is not None:
-            when = np.log(np.maximum(times - self.origin, 1e-300))
-            inside = np.minimum(np.maximum(when, first), last)
-            log = log + (inside - midway) * (by_time + by_square * (inside - midway))
-            factor = factor * (1 + np.minimum(np.abs(when - inside), 10.0))
+            when, outside = self._when(times)
+            log = log + when * (by_time + by_square * when)
+            factor = factor * (1 + outside)
         if of_mean:
             factor = np.sqrt(np.maximum(factor**2 - self.scatter, LEAST_OF_MEAN * factor**2))
         return np.exp(log) * factor
+
+    def expected(self, mean: Floats, opinion: Floats | None, times: Floats | None) -> Floats:
+        """Where held-out results lay for such a prediction: nearer to the second opinion, and to the average."""
+        if self.second is not None and opinion is not None:
+            mean = mean + self.second.weight * (opinion - mean)
+        constant, slope, curve = self.average.tolist()
+        when = 0.0 if times is None else self._when(times)[0]
+        return mean + self.excess * (constant + when * (slope + curve * when) - mean)
+
+    def _when(self, times: Floats) -> tuple[Floats, Floats]:
+        """Log time from the typical, held within the tested range, and how far outside that it lies."""
+        first, midway, last = self.ranges[2].tolist()
+        when = np.log(np.maximum(times - self.origin, 1e-300))
+        inside = np.minimum(np.maximum(when, first), last)
+        return inside - midway, np.minimum(np.abs(when - inside), 10.0)
+
+    @property
+    def cost(self) -> float:
+        return self.remoteness.cost + (self.second.predictor.cost if self.second else 0.0)
+
+    @cached_property
+    def shift_scores(self) -> tuple[float, float]:
+        """The scores at which a lower and an upper bound have moved all the way with `expected`."""
+        return self.score(0.1), self.score(0.9)
 
     def score(self, p: float) -> float:
         if not 0 < p < 1:

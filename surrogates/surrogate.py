@@ -43,7 +43,7 @@ class Surrogate(Stored):
 
     def held_out_forecast(self) -> Forecast:
         """The forecast of each training row as an unseen one, for coverage plots."""
-        return Forecast(self.samples.X, self.held_out, self.spread, self._floor, self.spread.folds)
+        return Forecast(self.samples.X, self.held_out, self.spread, self._floor, held_out=True)
 
     def within(self, lower: Floats, upper: Floats) -> "Surrogate":
         """A faster one for inputs inside this box. Fixed inputs have lower == upper; ends may be infinite.
@@ -61,7 +61,7 @@ class Surrogate(Stored):
     @property
     def cost(self) -> float:
         """Rough microseconds a row, with one bound."""
-        return self._passes * self.predictor.cost + self.spread.remoteness.cost + 0.2 * self._passes
+        return self._passes * self.predictor.cost + self.spread.cost + 0.2 * self._passes
 
     @property
     def smooth(self) -> bool:

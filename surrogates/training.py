@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from mixopt.surrogates.arrays import Floats
-from mixopt.surrogates.calibration import fit_spread
+from mixopt.surrogates.arrays import Floats, Ints
+from mixopt.surrogates.calibration import fit_spread, opinion_weight
 from mixopt.surrogates.catalogue import fit_estimator, make_estimator
+from mixopt.surrogates.conversion import compile_predictor
+from mixopt.surrogates.estimators.process_fit import FittedProcess, Prior, Process
 from mixopt.surrogates.folds import Fold, group_folds
 from mixopt.surrogates.parallel import run_all
 from mixopt.surrogates.predictors.base import Predictor
 from mixopt.surrogates.samples import Samples
+from mixopt.surrogates.spread import SecondOpinion, Spread
 from mixopt.surrogates.surrogate import Surrogate
 
 
@@ -26,8 +29,6 @@ def train(
     seed: int = 0,
 ) -> Surrogate:
     """Fit a model of the catalogue, validate it by group and calibrate its bounds."""
-    from mixopt.surrogates.conversion import compile_predictor
-
     settings, history, held_out = dict(settings or {}), {}, None
     if tuner is not None:
         from mixopt.surrogates.tuning.nested import tune_nested
@@ -47,8 +48,10 @@ def train(
         if samples.non_negative:
             held_out = np.maximum(held_out, 0.0)
         numbers = _by_row([np.full(len(unseen), k) for k, (_, unseen) in enumerate(folds)], folds)
-        hints = getattr(fitted, "scales_", None), getattr(fitted, "scatter_", 0.0)
-        spread, notes = fit_spread(samples, held_out, numbers, *hints)
+        if hasattr(fitted, "scales_"):  # a Gaussian process needs no second opinion
+            spread, notes = fit_spread(samples, held_out, numbers, fitted.scales_, fitted.scatter_, None)
+        else:
+            spread, notes = _checked_spread(samples, held_out, numbers, seed)
     return Surrogate(model, settings, predictor, samples, held_out, spread, notes, history)
 
 
@@ -58,8 +61,27 @@ def calibrate(predictor: Predictor, samples: Samples, held_out: Floats, model: s
     # The folds are unknown. Taking each row to have missed only its own group errs wide.
     groups = np.unique(samples.groups, return_inverse=True)[1]
     with threadpool_limits(1):
-        spread, notes = fit_spread(samples, held_out, groups)
+        spread, notes = _checked_spread(samples, held_out, groups, seed=0)
     return Surrogate(model, {}, predictor, samples, held_out, spread, notes)
+
+
+def _checked_spread(
+    samples: Samples, held_out: Floats, numbers: Ints, seed: int
+) -> tuple[Spread, tuple[str, ...]]:
+    """A spread with a Gaussian process as its second opinion."""
+    if not np.isfinite(held_out).all():
+        raise ValueError("the model's held-out predictions are not all finite")
+    folds = group_folds(samples.groups, seed)
+    parts = [samples, *(samples.take(seen) for seen, _ in folds)]
+    whole, *by_fold = run_all(partial(_fit_process, seed=seed), parts)
+    pairs = zip(by_fold, folds, strict=True)
+    opinion = _by_row([fitted.predictor.predict(samples.X[unseen]) for fitted, (_, unseen) in pairs], folds)
+    second = SecondOpinion(whole.predictor, opinion, opinion_weight(samples, held_out, opinion))
+    return fit_spread(samples, held_out, numbers, whole.scales, whole.scatter, second)
+
+
+def _fit_process(samples: Samples, seed: int) -> FittedProcess:
+    return Process(samples, seed).fit(Prior())
 
 
 def _predict(estimator: Any, samples: Samples, fold: Fold) -> Floats:

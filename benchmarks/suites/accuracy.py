@@ -38,7 +38,7 @@ def run(settings: Settings) -> Findings:
                 "fit, s": ours.fit_seconds,
             }
         )
-    sizes = (40, 100) if settings.quick else (100, 1000, 10_000)
+    sizes = (200,) if settings.quick else (100, 1000, 10_000)
     growth = pd.DataFrame({"synthetic rows": sizes, "fit, s": [_fit_seconds(size) for size in sizes]})
     return Findings(METHOD, {"RMSE on unseen mixes": pd.DataFrame(rows), "Growth of the fit's time": growth})
 

@@ -21,7 +21,7 @@ from mixopt.surrogates.predictors.wrappers import SumOfParts
 from mixopt.surrogates.samples import Samples
 
 PROCESSES = {
-    "steady": Prior(length=1.4, relevance=0.5, uneven_noise=0.5),
+    "steady": Prior(length=1.4, relevance=0.5, noise=0.12, uneven_noise=0.5),
     "selective": Prior(length=0.55, relevance=1.4),
     "rough": Prior(rough=True, length=2.0, uneven_signal=1.0),
 }

@@ -32,6 +32,7 @@ class Prior:
     rough: bool = False
     length: float = 0.75  # the typical length scale, over the root of the number of inputs
     relevance: float = 1.0  # how much the log length scales differ between inputs
+    noise: float = 0.03  # as a share of the response's variance
     uneven_signal: float = 0.5  # how much the log size of the Matern part differs between sites
     uneven_noise: float = 0.0  # and that of the group effect and the noise
 
@@ -75,7 +76,7 @@ class Process:
     def fit(self, prior: Prior) -> FittedProcess:
         """The posterior mean at the most probable hyperparameters."""
         start = np.zeros(4 * len(self.centre) + 18)
-        options = {"maxfun": EVALUATIONS, "maxiter": EVALUATIONS, "ftol": 1e-5, "maxcor": 20}
+        options = {"maxfun": EVALUATIONS, "maxiter": EVALUATIONS, "maxcor": 20}
         best = minimize(self.objective, start, args=(prior,), jac=True, method="L-BFGS-B", options=options)
         return self.condition(*self.unpack(best.x, prior))
 
@@ -167,7 +168,14 @@ class Process:
         d, root = len(self.centre), np.sqrt(max(len(self.centre), 1))
         lasting = np.array([0.3, 0.2, 0.1, 0.5, 0.03])
         passing = np.array([0.1, 0.05, 0.03, 0.5, 0.01]) * (1 if len(self.levels) > 1 else 1e-4)
-        centres = [np.full(d, prior.length * root), np.ones(3 * d), lasting, passing, np.full(5, 2.0), [0.03]]
+        centres = [
+            np.full(d, prior.length * root),
+            np.ones(3 * d),
+            lasting,
+            passing,
+            np.full(5, 2.0),
+            [prior.noise],
+        ]
         uneven = np.array([prior.uneven_signal, prior.uneven_noise, prior.uneven_noise]) / root
         spreads = np.repeat([prior.relevance, *uneven, 1.5, 0.7, 1.5], [d, d, d, d, 10, 5, 1])
         return np.log(np.concatenate(centres)), spreads
