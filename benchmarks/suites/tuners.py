@@ -27,16 +27,18 @@ MODEL = "gradient_boosting"
 SMALL_TABLES = ("aab_binders", "one_part", "yeh_slump")
 LARGE_TABLES = ("boxcrete",)
 COLOURS = {"bas": "#E69F00", "bayes": "#0072B2", "tpe": "#009E73", "random": "#999999"}
+OTHER_SEEDS = (101, 102)
 METHOD = (
-    "Gradient boosting without subsampling, scored by MAE on each table's five fixed folds by mix, over the same "
-    "ranges on both sides. The stock run is {stock_trials} trials of Optuna's TPE (seed 0, learning rate on a log "
-    "scale) around scikit-learn's cross_val_score. Each of our tuners has {trials} trials and {seeds} seeds, and "
-    "its `mae` is scikit-learn's own on those folds. Both sides chose their settings on these folds, so both "
-    "figures flatter. Times are processor seconds on one thread, with kernels warm. At equal fits and equal time, "
-    "every tuner is stopped where the first of the four finished its rehearsals, and the figure is its best "
-    "rehearsed MAE, as the mean and standard deviation over seeds. To keep the run short, all four tuners run on "
-    "the three small public tables, only the Bayesian one on boxcrete, and none on yeh_strength; --problem runs "
-    "them on any table."
+    "Gradient boosting without subsampling, scored by MAE on each table's five fixed folds by mix, over the "
+    "same ranges on both sides. The stock run is {stock_trials} trials of Optuna's TPE (seed 0, learning rate "
+    "on a log scale) around scikit-learn's cross_val_score. Each of our tuners has {trials} trials and {seeds} "
+    "seeds. `mae` is scikit-learn's own for the chosen settings. It flatters both sides, which chose on these "
+    "folds, and partly rewards lucky random draws: `reseeded_mae` is the mean for the same settings under two "
+    "other model seeds. Times are processor seconds on one thread, with kernels warm. At equal fits and equal "
+    "time, each tuner is stopped where the first of the four finished its rehearsals, and the figure is its "
+    "least rehearsed MAE, as the mean and standard deviation over seeds. To keep the run short, all four "
+    "tuners run on the three small public tables, only the Bayesian one on boxcrete, and none on "
+    "yeh_strength; --problem runs them on any table."
 )
 
 
@@ -86,54 +88,57 @@ def run(settings: Settings) -> Findings:
 def _ours(task: Task, tuner: str, seed: int) -> pd.DataFrame:
     search = partial(tune, task.samples, MODEL, tuner, seed, {"subsample": 1.0}, folds=task.folds, loss="mae")
     search(space={"n_estimators": Range(1, 2)})  # warms the kernel
+    racing = tuner == "bayes"
     clock = [time.thread_time()]
     found = search(
-        space=task.space, trials=task.effort.trials, watch=lambda _: clock.append(time.thread_time())
+        space=task.space,
+        trials=task.effort.trials,
+        finalists=None if racing else 0,
+        watch=lambda _: clock.append(time.thread_time()),
     )
     history = found.history
     run = {"table": task.table, "tuner": tuner, "seed": seed, "rehearsed": history["rehearsed"]}
     spent = {"fits": np.cumsum(history["fits"]), "seconds": np.array(clock[1:]) - clock[0]}
-    return pd.DataFrame({**run, **spent, "mae": history["best"]})
+    reseeded = _reseeded(task, found.settings) if racing else np.nan
+    return pd.DataFrame({**run, **spent, "mae": history["best"], "reseeded_mae": reseeded})
 
 
 def _stock(task: Task) -> pd.DataFrame:
-    def objective(trial: optuna.Trial) -> float:
-        settings = {
-            name: trial.suggest_int(name, axis.low, axis.high)
-            if axis.whole
-            else trial.suggest_float(name, axis.low, axis.high, log=True)
-            for name, axis in task.space.items()
-        }
-        model = GradientBoostingRegressor(random_state=0, **settings)
-        scores = cross_val_score(
-            model, task.samples.X, task.samples.y, cv=task.folds, scoring="neg_mean_absolute_error"
-        )
-        return -scores.mean()
-
     start, rows = time.thread_time(), []
     study = optuna.create_study(study_name=STUDY, sampler=optuna.samplers.TPESampler(seed=0))
     for number in range(1, task.effort.stock_trials + 1):
         trial = study.ask()
-        study.tell(trial, objective(trial))
-        rows.append(
-            {"fits": number * len(task.folds), "seconds": time.thread_time() - start, "mae": study.best_value}
-        )
-    return pd.DataFrame(rows).assign(table=task.table, tuner="stock", seed=0, rehearsed=False)
+        for name, axis in task.space.items():
+            (trial.suggest_int if axis.whole else trial.suggest_float)(
+                name, axis.low, axis.high, log=not axis.whole
+            )
+        study.tell(trial, _mae(task, trial.params, seed=0))
+        seconds = time.thread_time() - start
+        rows.append({"fits": number * len(task.folds), "seconds": seconds, "mae": study.best_value})
+    run = {"table": task.table, "tuner": "stock", "seed": 0, "rehearsed": False}
+    return pd.DataFrame(rows).assign(**run, reseeded_mae=_reseeded(task, study.best_params))
+
+
+def _mae(task: Task, settings: dict[str, Any], seed: int) -> float:
+    model, samples = GradientBoostingRegressor(random_state=seed, **settings), task.samples
+    return -cross_val_score(
+        model, samples.X, samples.y, cv=task.folds, scoring="neg_mean_absolute_error"
+    ).mean()
+
+
+def _reseeded(task: Task, settings: dict[str, Any]) -> float:
+    return float(np.mean([_mae(task, settings, seed) for seed in OTHER_SEEDS]))
 
 
 def _against_stock(trials: pd.DataFrame) -> pd.DataFrame:
-    ends = trials.groupby(["table", "tuner", "seed"], sort=False).last().reset_index()
-    stock = ends[ends["tuner"] == "stock"].set_index("table")
-    ends["excess"] = 100 * (ends["mae"] / ends["table"].map(stock["mae"]) - 1)
-    ends["speed_up"] = ends["table"].map(stock["seconds"]) / ends["seconds"]
-    summary = ends.groupby(["table", "tuner"], sort=False).agg(
-        median_mae=("mae", "median"),
-        median_excess_pct=("excess", "median"),
-        worst_excess_pct=("excess", "max"),
-        median_seconds=("seconds", "median"),
-        median_speed_up=("speed_up", "median"),
+    """A row for each run."""
+    ends = trials[~trials["rehearsed"]].groupby(["table", "tuner", "seed"], sort=False).last().reset_index()
+    stock = ends[ends["tuner"] == "stock"].set_index("table").loc[ends["table"]].reset_index()
+    return ends[["table", "tuner", "seed", "mae", "reseeded_mae", "seconds"]].assign(
+        excess_pct=100 * (ends["mae"] / stock["mae"] - 1),
+        reseeded_excess_pct=100 * (ends["reseeded_mae"] / stock["reseeded_mae"] - 1),
+        speed_up=stock["seconds"] / ends["seconds"],
     )
-    return summary.reset_index()
 
 
 def _at_equal_effort(trials: pd.DataFrame) -> pd.DataFrame:

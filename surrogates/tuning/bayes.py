@@ -9,10 +9,11 @@ from scipy.spatial.distance import cdist
 from scipy.special import ndtr
 
 from mixopt.surrogates.arrays import Floats
-from mixopt.surrogates.tuning.space import Settings, Space, identity, settings_at
+from mixopt.surrogates.tuning.space import Settings, Space, identity, point_of, settings_at
 
 CANDIDATES = 150  # of each kind: anywhere, and near the best trials
 PRIOR_SPREAD = 0.6  # of the kernel's log parameters; a looser prior gives up on whole settings too early
+EXPLORE_EVERY = 4  # trials, one is random: errors have narrow dips that a smooth model cannot foresee
 REFIT_GROWTH = 1.3  # the kernel is fitted again when the trials have grown by this factor
 
 
@@ -20,21 +21,20 @@ def bayesian_search(space: Space, seed: int) -> Generator[Settings, float, None]
     """Yields settings and is sent their errors."""
     rng = np.random.default_rng(seed)
     size = len(space)
-    starts = 2 * size + 2
+    starts = 3 * size + 1
     latin = rng.permuted(np.tile(np.arange(starts), (size, 1)), axis=1).T
     design = (latin + rng.random(latin.shape)) / starts
-    prior = np.log([0.35] * size + [1.0, 0.05])  # length scales, signal variance, noise variance
-    kernel, fitted_on = prior, 0
+    kernel, fitted_on = _prior(size), 0
     points: list[Floats] = []
     errors: list[float] = []
     seen: set[tuple] = set()
     while True:
-        if len(points) < starts:
-            candidates = np.vstack([design[len(points)], rng.random((CANDIDATES, size))])
+        if len(points) < starts or len(points) % EXPLORE_EVERY == 0:
+            candidates = np.vstack([design[len(points) : len(points) + 1], rng.random((CANDIDATES, size))])
         else:
             X, y = np.array(points), _scores(np.array(errors))
             if len(y) >= REFIT_GROWTH * fitted_on:
-                kernel, fitted_on = _fit_kernel(X, y, kernel, prior), len(y)
+                kernel, fitted_on = _fit_kernel(X, y, kernel), len(y)
             leaders = X[rng.choice(np.argsort(y, kind="stable")[:5], CANDIDATES)]
             moves = rng.normal(size=leaders.shape) * rng.choice([0.03, 0.1, 0.25], (CANDIDATES, 1))
             candidates = np.vstack([np.clip(leaders + moves, 0, 1), rng.random(leaders.shape)])
@@ -46,8 +46,17 @@ def bayesian_search(space: Space, seed: int) -> Generator[Settings, float, None]
             return
         settings = settings_at(space, point)
         seen.add(identity(settings))
-        points.append(point)
+        points.append(np.array(point_of(space, settings)))
         errors.append((yield settings))
+
+
+def smoothed(X: Floats, errors: Floats) -> Floats:
+    """A score for each trial, least for the best, with its luck evened out by its neighbours."""
+    y = _scores(errors)
+    kernel = _fit_kernel(X, y, _prior(X.shape[1]))
+    scales, (signal, noise) = np.exp(kernel[:-2]), np.exp(kernel[-2:])
+    covariance = signal * _matern(cdist(X / scales, X / scales))
+    return covariance @ np.linalg.solve(covariance + noise * np.eye(len(y)), y)
 
 
 def expected_improvement(X: Floats, y: Floats, kernel: Floats, candidates: Floats) -> Floats:
@@ -81,7 +90,13 @@ def kernel_loss(kernel: Floats, X: Floats, y: Floats, prior: Floats) -> tuple[fl
     return y @ weights / 2 + np.log(np.diag(root)).sum() + away @ away / 2, gradient + away / PRIOR_SPREAD
 
 
-def _fit_kernel(X: Floats, y: Floats, start: Floats, prior: Floats) -> Floats:
+def _prior(size: int) -> Floats:
+    """The logs of the length scales, the signal's variance and the noise's."""
+    return np.log([0.35] * size + [1.0, 0.1])
+
+
+def _fit_kernel(X: Floats, y: Floats, start: Floats) -> Floats:
+    prior = _prior(X.shape[1])
     bounds = [(centre - 4, centre + 4) for centre in prior]
     options = {"maxiter": 15, "ftol": 1e-4}
     return minimize(kernel_loss, start, (X, y, prior), "L-BFGS-B", jac=True, bounds=bounds, options=options).x

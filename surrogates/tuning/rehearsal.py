@@ -26,6 +26,7 @@ ENSEMBLES = tuple(_UNDERSTOOD)
 FORESTS = ("random_forest", "extra_trees")
 LONGEST_STEP = 0.08  # of the learning rate, when one tree stands for several
 LONGEST_STRIDE = 6
+SETTLED = 0.002  # a tree's output, as a share of the error
 
 _index = np.uint64
 
@@ -66,7 +67,7 @@ def rehearse(model: str, given: dict[str, Any], X: Floats, y: Floats, fold: Fold
     # Slow boosting follows nearly the same path in fewer, longer steps.
     stride = min(max(int(LONGEST_STEP / rules.rate), 1), LONGEST_STRIDE) if rules.rate else 1
     brisk = rules._replace(trees=math.ceil(rules.trees / stride), rate=rules.rate * stride)
-    errors = _held_out_errors(columns, order, target, brisk, np.random.default_rng(seed))
+    errors = _held_out_errors(columns, order, target, brisk, np.random.default_rng([seed, unseen[0]]))
     return np.repeat(errors, stride, axis=1)[:, : rules.trees]
 
 
@@ -109,6 +110,7 @@ def _held_out_errors(columns: Any, order: Any, target: Any, rules: Rules, rng: A
     stack = np.empty((seen + 2, 5), np.int64)
     features = np.arange(inputs)
     goes_left = np.zeros(rows, np.uint8)
+    still = 0
     for tree in range(rules.trees):
         _draw_rows(weight, seen, rules, rng)
         inside = 0
@@ -127,10 +129,17 @@ def _held_out_errors(columns: Any, order: Any, target: Any, rules: Rules, rng: A
         for row in range(rows):
             total[row] += output[row]
         scale = rules.rate if rules.rate else 1 / (tree + 1)
+        moved = 0.0
         for row in range(seen, rows):
             miss = scale * total[row] - target[row]
             errors[0, tree] += abs(miss) / (rows - seen)
             errors[1, tree] += miss * miss / (rows - seen)
+            moved += abs(output[row]) / (rows - seen)
+        still = still + 1 if rules.rate and moved < SETTLED * errors[0, tree] else 0
+        if still == 5:  # deep trees soon fit their rows exactly, and the rest have nothing to add
+            for later in range(tree, rules.trees):
+                errors[0, later], errors[1, later] = errors[0, tree], errors[1, tree]
+            break
     return errors
 
 

@@ -1,6 +1,7 @@
 """The cross-validated error of one configuration."""
 
 import math
+import zlib
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -83,7 +84,9 @@ class Scorer:
             given = estimator.get_params()
             if self.model in FORESTS:
                 given["n_estimators"] = min(given["n_estimators"], REHEARSED_FOREST)
-            job = partial(rehearse, self.model, given, self.samples.X, self.samples.y, seed=self.seed)
+            # Draws of its own for each trial: shared ones would give a tuner luck to chase that the library lacks.
+            seed = zlib.crc32(repr((self.seed, sorted(fit.items()))).encode())
+            job = partial(rehearse, self.model, given, self.samples.X, self.samples.y, seed=seed)
         else:
             job = partial(library_errors, self.model, estimator, self.samples)
         errors = run_all(job, folds) if len(self.samples.y) >= PARALLEL_FROM else map(job, folds)

@@ -16,7 +16,7 @@ from mixopt.surrogates.tuning import bayes, beetle, peers
 from mixopt.surrogates.tuning.journal import Journal
 from mixopt.surrogates.tuning.rehearsal import ENSEMBLES, FORESTS, can_rehearse
 from mixopt.surrogates.tuning.scoring import LOSSES, Scorer, Trial
-from mixopt.surrogates.tuning.space import TRIALS, Range, Settings, Space, default_space, identity
+from mixopt.surrogates.tuning.space import TRIALS, Range, Settings, Space, default_space, identity, point_of
 
 # A tuner yields settings and is sent their errors.
 Tuner = Callable[[Space, int], Generator[Settings, float, None]]
@@ -113,10 +113,7 @@ def tune(
         fit_estimator(make_estimator(model, seed, **{"n_estimators": 1, **fixed}), samples)
     with single_threaded():  # the same sums, and so the same proposals, with any number of cores
         _explore(log, TUNERS[tuner], space, trials, rehearsed)
-        if rehearsed and finalists:
-            _confirm(log, finalists)
-            rehearsed = False
-    best = log.best(rehearsed)
+        best = _confirm(log, space, finalists) if rehearsed else log.best(rehearsed)
     if best is None:
         raise ValueError(f"no settings of {model} could be fitted: {log.trials[-1].failure}")
     return Search({**fixed, **best.settings}, best.error, tuple(log.trials))
@@ -173,10 +170,16 @@ def _explore(log: _Log, tuner: Tuner, space: Space, trials: int, rehearsed: bool
             return
 
 
-def _confirm(log: _Log, finalists: int) -> None:
-    counts = log.scorer.counts
-    for trial in sorted(log.trials, key=lambda trial: trial.error)[:finalists]:
+def _confirm(log: _Log, space: Space, finalists: int) -> Trial | None:
+    """The best of the most promising rehearsals, as their library scores them."""
+    rehearsals, counts = log.trials.copy(), log.scorer.counts
+    points = np.array([point_of(space, trial.settings) for trial in rehearsals])
+    promise = bayes.smoothed(points, np.array([trial.error for trial in rehearsals])) if space else [0]
+    ranked = [rehearsals[number] for number in np.argsort(promise, kind="stable")]
+    ranked = [trial for trial in ranked if not trial.pruned and not trial.failure]
+    for trial in ranked[:finalists]:
         settings = dict(trial.settings)
         if counts:  # trees far beyond the rehearsal's best would only cost time
             settings["n_estimators"] = int(min(counts.high, 1.25 * settings["n_estimators"]))
         log.run(settings, rehearsed=False)
+    return log.best(rehearsed=False) if finalists else next(iter(ranked), None)

@@ -36,6 +36,13 @@ class Range:
         # Six digits, so that a setting prints exactly and does not depend on a machine's last bit.
         return min(max(round(value) if self.whole else float(f"{value:.6g}"), self.low), self.high)
 
+    def place(self, value: Any) -> float:
+        margin = 0.5 * self.whole
+        low, high, value = map(
+            math.log if self.log else float, (self.low - margin, self.high + margin, value)
+        )
+        return (value - low) / (high - low or 1)
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -54,6 +61,9 @@ class Choice:
     def value(self, place: float) -> Any:
         return self.options[min(int(place * len(self.options)), len(self.options) - 1)]
 
+    def place(self, value: Any) -> float:
+        return (self.options.index(value) + 0.5) / len(self.options)
+
 
 Space = dict[str, Range | Choice]
 
@@ -61,6 +71,11 @@ Space = dict[str, Range | Choice]
 def settings_at(space: Space, point: Floats) -> Settings:
     """The settings at a point of the unit cube."""
     return {name: axis.value(float(place)) for (name, axis), place in zip(space.items(), point, strict=True)}
+
+
+def point_of(space: Space, settings: Settings) -> list[float]:
+    """The inverse of `settings_at`."""
+    return [axis.place(settings[name]) for name, axis in space.items()]
 
 
 def identity(settings: Settings) -> tuple:
@@ -130,10 +145,10 @@ def default_space(model: str, tuner: str, inputs: int) -> Space:
 
 # Trials by default. Models with few settings need fewer, and networks cost the most.
 TRIALS = {
-    "gradient_boosting": 80,
-    "random_forest": 80,
-    "extra_trees": 80,
-    "xgboost": 80,
+    "gradient_boosting": 70,
+    "random_forest": 70,
+    "extra_trees": 70,
+    "xgboost": 70,
     "ann": 25,
     "deep_network": 12,
     "knn": 40,

@@ -266,6 +266,9 @@ def test_a_tuned_model_is_a_scikit_learn_estimator():
 @given(st.integers(1, 50), st.integers(0, 50), st.booleans())
 def test_whole_ranges_reach_every_value_in_order(low, width, log):
     values = [Range(low, low + width, log).value(place) for place in np.linspace(0, 1, 500)]
+    assert all(
+        Range(low, low + width, log).value(Range(low, low + width, log).place(v)) == v for v in set(values)
+    )
     assert values == sorted(values) and set(values) == set(range(low, low + width + 1))
 
 
@@ -305,3 +308,10 @@ def test_the_kernels_gradient_matches_finite_differences():
     data, kernel = (rng.random((12, 3)), rng.normal(size=12), np.zeros(5)), rng.normal(-1, 0.3, 5)
     numeric = approx_fprime(kernel, lambda k: bayes.kernel_loss(k, *data)[0])
     assert bayes.kernel_loss(kernel, *data)[1] == pytest.approx(numeric, abs=1e-4)
+
+
+def test_smoothing_prefers_a_good_neighbourhood_to_a_lucky_trial():
+    X = np.linspace(0, 1, 41)[:, None]
+    errors = 5 + (X[:, 0] - 0.25) ** 2 + np.random.default_rng(0).normal(0, 0.02, 41)
+    errors[30] = errors.min() - 0.01
+    assert X[np.argmin(bayes.smoothed(X, errors)), 0] == pytest.approx(0.25, abs=0.12)
