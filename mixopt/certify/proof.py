@@ -99,10 +99,11 @@ def _better_mix(claim: Claim, point: Floats, losses: list[float]) -> dict[str, A
 
 def _statement(claim: Claim, certificate: dict[str, Any]) -> str:
     goal, held, relaxed = claim.goal, certificate["held"], certificate["relaxed"]
-    stepped = ", is on the weighing steps" if claim.task.region.polytope.steps.any() else ""
+    steps = ["is on the weighing steps"] * bool(claim.task.region.polytope.steps.any())
+    terms = " and ".join(["meets the limits", *steps, *(f"keeps {text}" for text in held)])
     named = f"a predicted {goal.text}" if goal.text in claim.terms else goal.text
     sentences = [
-        f"Proved: no mix that meets the limits{stepped}{''.join(f', keeps {text}' for text in held)} has {named} "
+        f"Proved: no mix that {terms} has {named} "
         f"{'above' if goal.maximize else 'below'} {_outward(certificate['bound'], goal.maximize)}.",
         f"The recommended mix has {certificate['found']:.6g}, a gap of {certificate['gap']:.2%}.",
     ]

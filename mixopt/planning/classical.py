@@ -14,6 +14,7 @@ USUAL_CORNERS = 32  # more only where fewer would confuse effects that the plan 
 MOST_CORNERS = 64  # to that end
 SHRINKING = (1, 0.999, 0.995, 0.98, 0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1)
 OTHER_CENTRES = 30
+NARROW = 0.3  # of the typical factor's range
 _ALIASES = {
     3: "main effects are confused with interactions of two factors",
     4: "main effects are clear of interactions of two factors, but those are confused with each other",
@@ -50,6 +51,8 @@ def classical(
         f"{ground.region.names[j]} {a:g} to {b:g}" for j, a, b in zip(ground.factors, low, high, strict=True)
     ]
     notes = [f"The factors span the largest box found inside the limits: {', '.join(ranges)}."] * (k > 0)
+    if k and np.median((high - low) / ground.width[ground.factors]) < NARROW:
+        notes.append("That is a small part of what the limits allow; the d_optimal method covers all of it.")
     if bits < k:
         clear = _ALIASES.get(
             resolution, "main effects and interactions of two factors are clear of each other"
@@ -106,7 +109,7 @@ def _fitted(
         points = ground.mixes(np.choose(codes.astype(int) + 1, [low, middle, high]))
         points[:, ground.categories] = levels
         if (low < high).all() and ground.meets(points).all():
-            return np.unique(points, axis=0), low, high
+            return np.unique(points, axis=0), low + 0.0, high + 0.0
     raise MixoptError(
         f"no box of {ground.names(factors)} on the steps fits inside the limits; "
         "use the space_filling or d_optimal method"
@@ -118,12 +121,8 @@ def _largest_box(ground: Ground) -> tuple[Floats, Floats]:
     polytope, factors, k = ground.polytope, ground.factors, len(ground.factors)
     if not k:
         return np.empty(0), np.empty(0)
-    identity, first, width = np.eye(len(polytope.steps)), polytope.equalities, ground.width[factors]
-    faces = np.vstack([polytope.A[first:], identity, -identity])
-    room = np.concatenate([polytope.b[first:], polytope.most, -polytope.least]) - faces @ polytope.centre
-    faces = faces @ ground.directions.T * width
-    used = np.abs(faces).max(axis=1) > 1e-9
-    faces, room, zeros = faces[used], room[used], np.zeros((k, k))
+    (faces, room), width, zeros = ground.faces, ground.width[factors], np.zeros((k, k))
+    faces = faces * width
     touches = np.geomspace(1e-4, 0.5, 120)
     A = np.vstack([
         np.hstack([faces, np.abs(faces), 0 * faces]),

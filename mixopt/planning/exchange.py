@@ -28,27 +28,23 @@ def space_filling(ground: Ground, runs: int | None, rng: np.random.Generator) ->
         np.maximum(2 * ground.polytope.steps[ground.factors] / ground.width[ground.factors], 1 / runs) ** 2
     )
 
-    def crowding(i: int) -> Floats:
-        logs = np.log((coded - coded[i]) ** 2 + floor).sum(axis=1)
-        return -logs - np.log(np.where(levels == levels[i], 0.25, 1)).sum(axis=1)
-
-    chosen, logs = np.zeros(runs, dtype=np.int64), np.full((runs, len(points)), -np.inf)
-    for _ in range(3):
-        for run in range(runs):
-            logs[run] = -np.inf
-            total = np.exp(logs - max(logs.max(), -1e300)).sum(axis=0)
-            total[np.delete(chosen, run)[np.delete(logs[:, 0], run) > -np.inf]] = np.inf
-            chosen[run] = total.argmin()
-            logs[run] = crowding(int(chosen[run]))
+    power = min(1, 40 / max(len(ground.factors), 1))  # keeps a product over many factors above zero
+    chosen, crowding = np.zeros(runs, dtype=np.int64), np.zeros((runs, len(points)))
+    for run in [*range(runs)] * 3:
+        crowding[run] = 0
+        chosen[run] = best = crowding.sum(axis=0).argmin()
+        logs = np.log1p((coded - coded[best]) ** 2 / floor).sum(axis=1)
+        crowding[run] = np.exp(-power * logs) * 0.25 ** (levels != levels[best]).sum(axis=1)
+        crowding[run, best] = np.inf
     return points[chosen], []
 
 
 def d_optimal(ground: Ground, runs: int | None, rng: np.random.Generator) -> tuple[Floats, list[str]]:
     """The mixes that pin down the coefficients of a polynomial in the factors best."""
-    k, points = len(ground.factors), ground.candidates(CANDIDATES, rng)
+    k, points = len(ground.factors), ground.candidates(CANDIDATES // 2, rng, landmarks=True)
     named = [DEGREES[each.model] for each in ground.problem.responses.values() if each.model in DEGREES]
     shifts = int((ground.polytope.choices[ground.categories] - 1).sum())
-    fits = math.comb(k + 2, 2) + shifts <= (runs or USUAL_TERMS)
+    fits = math.comb(k + 2, 2) + shifts <= min(runs or USUAL_TERMS, MOST_TERMS)
     degree = max(named, default=2 if fits else 1)
     surface = f"a {list(DEGREES)[degree - 1]} surface in {ground.names(np.append(ground.factors, ground.categories))}"
     if (size := math.comb(k + degree, degree) + shifts) > MOST_TERMS:

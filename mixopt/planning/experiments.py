@@ -41,7 +41,7 @@ def design(
     if len(points) < LEAST_MIXES and problem.responses:
         notes.append(f"A model needs at least {LEAST_MIXES} mixes, and this plan has {len(points)}.")
     sheet = _sheet(ground, rng.permutation(points))
-    sheet.attrs["notes"] = notes
+    sheet.attrs["notes"] = ground.notes + notes
     return sheet
 
 

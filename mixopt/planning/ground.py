@@ -20,6 +20,7 @@ from mixopt.results.assessment import Assessment
 from mixopt.search import support
 from mixopt.surrogates.arrays import Bools, Floats, Ints
 
+CORNERS = 256
 ROUNDS = 40  # of sampling, before non-linear limits are taken to leave no more mixes
 
 
@@ -36,7 +37,8 @@ class Ground:
             )
             for limit in stated
         ]
-        self.limits = [limit for limit in certain if limit.comparisons] + _tested_ranges(self.vocabulary)
+        ranges, self.notes = _tested_ranges(self.vocabulary)
+        self.limits = [limit for limit in certain if limit.comparisons] + ranges
         _check_ranges(problem, self.limits)
         self.region = Region(problem, self.limits)
         self.polytope = polytope = self.region.polytope
@@ -110,28 +112,47 @@ class Ground:
     def meets(self, points: Floats) -> Bools:
         return np.asarray(np.hstack([self._assess(points).met, points >= self.polytope.lower]).all(axis=1))
 
-    def candidates(self, count: int, rng: np.random.Generator) -> Floats:
-        """About this many distinct mixes that meet the limits: corners, the middles between them, and a scatter."""
+    @cached_property
+    def faces(self) -> tuple[Floats, Floats]:
+        """The linear limits as rows @ (factors - those of the centre) <= room."""
+        polytope, identity, first = self.polytope, np.eye(len(self.width)), self.polytope.equalities
+        rows = np.vstack([polytope.A[first:], identity, -identity])
+        room = np.concatenate([polytope.b[first:], polytope.most, -polytope.least]) - rows @ polytope.centre
+        rows = rows @ self.directions.T
+        used = np.abs(rows * self.width[self.factors]).max(axis=1, initial=0) > 1e-9
+        return rows[used], room[used]
+
+    def _scatter(self, count: int, rng: np.random.Generator) -> Floats:
+        """Points spread evenly inside. Each jumps along chords, in the direction from one of the others to another."""
+        (rows, room), centre = self.faces, self.polytope.centre[self.factors]
+        shifts = (self.polytope.sample(count, rng)[:, self.factors] - centre) * rng.uniform(
+            0, 0.9, (count, 1)
+        )
+        for _ in range((20 + 3 * len(centre)) * (len(centre) > 0)):
+            way = shifts[rng.permutation(count)] - shifts[rng.permutation(count)]
+            nearness = (way @ rows.T) / np.maximum(room - shifts @ rows.T, 1e-12)
+            ends = 1 / np.minimum(nearness.min(axis=1), -1e-9), 1 / np.maximum(nearness.max(axis=1), 1e-9)
+            shifts += rng.uniform(*ends)[:, np.newaxis] * way
+        return self.mixes(centre + shifts)
+
+    def _landmarks(self, count: int, rng: np.random.Generator) -> Floats:
+        """The centre, corners, the middles between corners, and points of the three-level grid."""
         polytope, factors = self.polytope, self.factors
-        corners = np.array(
-            [
-                self.region.extreme(costs)
-                for costs in rng.normal(size=(256, len(self.width))) / polytope.box[moves.SCALE]
-            ]
-        )
-        grid = self.mixes(
-            polytope.least[factors]
-            + rng.integers(3, size=(count // 4, len(factors))) * self.width[factors] / 2
-        )
-        landmarks = np.vstack(
-            [polytope.centre, corners, grid, corners[rng.integers(256, size=(2, count // 4))].mean(axis=0)]
-        )
-        landmarks[:, self.categories] = rng.integers(
-            polytope.choices[self.categories].astype(int), size=(len(landmarks), len(self.categories))
-        )
-        trials, found = polytope.repair(landmarks, rng), np.empty((0, len(self.width)))
+        costs = rng.normal(size=(CORNERS, len(self.width))) / polytope.box[moves.SCALE]
+        corners = np.array([self.region.extreme(each) for each in costs])
+        levels = rng.integers(3, size=(count // 2, len(factors)))
+        grid = self.mixes(polytope.least[factors] + levels * self.width[factors] / 2)
+        middles = corners[rng.integers(CORNERS, size=(2, count // 2))].mean(axis=0)
+        return np.vstack([polytope.centre, corners, grid, middles])
+
+    def candidates(self, count: int, rng: np.random.Generator, landmarks: bool = False) -> Floats:
+        """About this many distinct mixes that meet the limits, spread evenly; on request, as many on the edges too."""
+        polytope, found = self.polytope, np.empty((0, len(self.width)))
+        trials = np.vstack([self._scatter(count, rng), self._landmarks(count, rng) if landmarks else found])
+        levels = polytope.choices[self.categories].astype(int)
+        trials[:, self.categories] = rng.integers(levels, size=(len(trials), len(levels)))
         for _ in range(ROUNDS if self.region.soft else 1):
-            trials = self.rounded(np.vstack([trials, polytope.sample(count, rng)]))
+            trials = self.rounded(polytope.repair(trials, rng))
             met = self.meets(trials)
             found = np.unique(np.vstack([found, trials[met]]), axis=0)
             if len(found) >= count / 2 or not self.region.soft:
@@ -139,7 +160,8 @@ class Ground:
             # Non-linear limits can leave a sliver: look again around the mixes that came closest.
             parents = np.vstack([found, trials[np.argsort(self._misses(trials), kind="stable")[:32]]])
             reach = self.width * np.exp(rng.uniform(-7, -1, (count, 1))) * (polytope.choices == 0)
-            trials = polytope.repair(rng.choice(parents, count) + rng.normal(size=reach.shape) * reach, rng)
+            nearby = rng.choice(parents, count) + rng.normal(size=reach.shape) * reach
+            trials = np.vstack([nearby, polytope.sample(count, rng)])
         if not len(found):
             texts = list(dict.fromkeys(limit.text for limit, _ in self.region.soft))
             raise InfeasibleError(
@@ -167,14 +189,16 @@ class Ground:
         ]
 
 
-def _tested_ranges(vocabulary: Vocabulary) -> list[Limit]:
-    """As in a solve, what the problem leaves open keeps to its range in the table, if there is one yet."""
+def _tested_ranges(vocabulary: Vocabulary) -> tuple[list[Limit], list[str]]:
+    """As in a solve, what the problem leaves open keeps to its range in the table, if there is one yet; and notes."""
     problem, data = vocabulary.problem, vocabulary.problem.data
-    if data.dataset is None and not (data.file is not None and data.file.exists()):
-        return []
-    if not support.open_ranges(vocabulary, dict.fromkeys(problem.variables, np.zeros(1))):
-        return []
-    return support.range_limits(support.open_ranges(vocabulary, observe(problem).table.columns))
+    has_table = data.dataset is not None or (data.file is not None and data.file.exists())
+    if not (has_table and support.open_ranges(vocabulary, dict.fromkeys(problem.variables, np.zeros(1)))):
+        return [], []
+    try:
+        return support.range_limits(support.open_ranges(vocabulary, observe(problem).table.columns)), []
+    except MixoptError as error:  # most often, it is still empty
+        return [], [f"No ranges were taken from the table: {error}"]
 
 
 def _check_ranges(problem: Problem, limits: list[Limit]) -> None:

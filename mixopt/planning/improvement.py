@@ -15,9 +15,7 @@ from mixopt.surrogates.jit import kernel
 
 OUTCOMES = 64  # imagined results of each cast
 RAYS = (1, 96, 256)  # for one goal, two, and more
-SCORES = np.array(
-    [-2.5, -1.7, -0.85, 0.0, 0.85, 1.7, 2.5]
-)  # of the normal distribution, at which quantiles are taken
+SCORES = np.array([-2.5, -1.7, -0.85, 0.0, 0.85, 1.7, 2.5])  # normal scores at which quantiles are taken
 LEVEL_STEP = 1e-4
 LIKENESS = 0.5  # of the usual distance between two mixes: how far one cast's surprise carries over to others
 TRUSTED = 0.5  # typical gaps beyond the data's neighbourhood, at which a gain counts for 61%
@@ -35,56 +33,43 @@ class Improvement:
     """
 
     def __init__(self, task: Task, scouts: Floats, seed: int) -> None:
-        self._task, vocabulary, models, goals, limits = (
-            task,
-            task.vocabulary,
-            task.models,
-            task.goals,
-            task.limits,
-        )
-        names, fixed = vocabulary.problem.variables, vocabulary.problem.fixed_conditions
-        losses = [
-            ex.substitute(goal.loss, {each: replace(each, side=0) for each in ex.readings(goal.loss)})
-            for goal in goals
-        ]
-        excesses = [each.excess for limit in limits for each in limit.comparisons if ex.readings(each.excess)]
+        self._task, self._rng, self._goals = task, np.random.default_rng(seed), len(task.goals)
+        vocabulary, names = task.vocabulary, task.region.names
+        uncautious: dict = {each: replace(each, side=0) for each in task.readings}
+        losses = [ex.substitute(goal.loss, uncautious) for goal in task.goals]
+        excesses = [each.excess for _, each in task.region.soft if ex.readings(each.excess)]
         readings = ex.readings(*losses, *excesses)
         # A reading's side counts steps of confidence from the median, so that one forecast gives every quantile.
         sides = [round((NormalDist().cdf(score) - 0.5) / LEVEL_STEP) for score in SCORES]
         quantiles = [replace(reading, side=side) for reading in readings for side in sides]
-        self._forecaster = Forecaster(vocabulary, models, quantiles, task.region.box, 0.5 + LEVEL_STEP, names)
+        box = task.region.box
+        self._forecaster = Forecaster(vocabulary, task.models, quantiles, box, 0.5 + LEVEL_STEP, names)
         self._program = Program([*losses, *excesses], [*names, *readings])
-        responses = list(dict.fromkeys(reading.response for reading in readings))
-        self._sources = np.array([responses.index(reading.response) for reading in readings], dtype=np.int64)
-        self._goals, self._responses, self._rng = len(goals), len(responses), np.random.default_rng(seed)
+        self._sources = np.unique([reading.response for reading in readings], return_inverse=True)[1]
 
-        self._is_category = np.array([bool(c and c.choices) for c in map(vocabulary.conditions.get, names)])
-        spread = np.where([name in fixed for name in names], 0, scouts.std(axis=0))
-        varying = spread > 1e-9 * np.abs(scouts).max(axis=0)
-        self._weights = varying / np.where(varying & ~self._is_category, spread, 0.5)
+        self._is_category = task.region.polytope.choices > 0
+        varying = np.ptp(scouts, axis=0) > 1e-9 * np.abs(scouts).max(axis=0)
+        self._weights = varying / np.where(varying & ~self._is_category, scouts.std(axis=0), 0.5)
         self._weights /= LIKENESS * np.sqrt(2 * max(varying.sum(), 1))
-        self._edge = max(
-            np.nanquantile(task.distances(scouts), 0.02), 1
-        )  # the limits may exclude all that is near
+        self._edge = max(np.nanmin(task.distances(scouts)), 1)  # the limits may exclude all that is near
         self._picks, self._factor = scouts[:0], np.empty((0, 0))
         self._surprises = self._fresh_surprises()
 
-        self.tested, passed = tested_losses(vocabulary, models, losses, limits)
-        expected = self._program(
-            np.hstack([scouts, self._forecaster(scouts)[:, len(SCORES) // 2 :: len(SCORES)]])
-        )
-        seen = np.vstack([self.tested, expected[:, : len(goals)]])
-        seen = np.ma.masked_invalid(seen)
-        best, worst = seen.min(axis=0).filled(0), seen.max(axis=0).filled(1)
-        self.spans = span = np.where(worst > best, worst - best, 1)
-        self.reference, self._per_ray = (
-            worst + MARGIN * span,
-            1 / (_rays(len(goals), self._rng) * span[:, None]),
-        )
-        self._reached = np.zeros((OUTCOMES, self._per_ray.shape[1]))
-        self.tested = self.tested[passed]
+        tested, passed = tested_losses(vocabulary, task.models, losses, task.limits)
+        medians = self._forecaster(scouts)[:, len(SCORES) // 2 :: len(SCORES)]
+        self._frame(np.vstack([tested, self._program(np.hstack([scouts, medians]))[:, : self._goals]]))
+        self.tested = tested[passed]
         for loss in self.tested:
             self._reach(loss[np.newaxis], True)
+
+    def _frame(self, losses: Floats) -> None:
+        """Place the reference point beyond these losses, with rays from it that no result has travelled yet."""
+        seen = np.ma.masked_invalid(losses)
+        best, worst = seen.min(axis=0).filled(0), seen.max(axis=0).filled(1)
+        self.spans = np.where(worst > best, worst - best, 1)
+        self.reference = worst + MARGIN * self.spans
+        self._per_ray = 1 / (_rays(self._goals, self._rng) * self.spans[:, np.newaxis])
+        self._reached = np.zeros((OUTCOMES, self._per_ray.shape[1]))
 
     @property
     def cost(self) -> float:
@@ -115,7 +100,7 @@ class Improvement:
     def _fresh_surprises(self) -> Floats:
         """(1, outcomes, responses): evenly spread normal scores, shuffled for each response."""
         scores = [NormalDist().inv_cdf((i + 0.5) / OUTCOMES) for i in range(OUTCOMES)]
-        return self._rng.permuted(np.tile(scores, (self._responses, 1)), axis=1).T[np.newaxis]
+        return self._rng.permuted(np.tile(scores, (self._sources.max() + 1, 1)), axis=1).T[np.newaxis]
 
     def _loadings(self, mixes: Floats) -> Floats:
         """How much of each pick's surprise a mix shares, and last how much is its own."""

@@ -45,10 +45,11 @@ def suggest(
         )
     task = _pose(problem, models, seed, stay_near_data)
     region, rng = task.region, np.random.default_rng(seed)
-    scouts = region.values(region.polytope.sample(SCOUTS, rng))
+    starts = region.polytope.repair(task.starts(), rng)
+    scouts = region.values(np.vstack([starts, region.polytope.sample(SCOUTS, rng)]))
     improvement = Improvement(task, scouts, seed)
     objective, gains = _Objective(task, improvement), []
-    picks, starts = np.empty((0, len(region.names))), task.starts()
+    picks = scouts[:0]
     while len(picks) < n:
         archive = (
             Annealer(region.polytope, objective, int(rng.integers(2**31)), starts).run(EVALUATIONS).archive

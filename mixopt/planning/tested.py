@@ -72,9 +72,9 @@ def tested_losses(
         passed &= excess <= RECORDING_ERROR * size * (not ex.readings(each.excess))
     for name, condition in problem.all_conditions.items():
         if condition.choices or condition.fixed is not None:
-            allowed = np.array(
-                [encode(choice) for choice in condition.choices or ()] or [condition.fixed], dtype=float
-            )
+            allowed = [encode(choice) for choice in condition.choices or ()] or [
+                problem.fixed_conditions[name]
+            ]
             tolerance = 0 if condition.choices else RECORDING_ERROR
             passed &= np.isclose(mixes[:, [names.index(name)]], allowed, rtol=tolerance).any(axis=1)
     return values[:, : len(losses)], passed

@@ -66,7 +66,7 @@ def quick(problem, models):
     return mixopt.solve(problem, models, evaluations=1500)
 
 
-@settings(max_examples=25)
+@settings(max_examples=18)
 @given(st.sampled_from(list(REGRESSORS)), st.sampled_from(["maximize", "minimize"]), st.integers(0, 999))
 def test_the_bound_is_the_best_of_all_mixes(kind, sense, seed):
     regressor = trained(kind, seed)

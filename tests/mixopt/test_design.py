@@ -180,6 +180,20 @@ def test_the_written_plan_can_be_filled_in_and_solved_and_is_never_overwritten(c
     assert out.read_bytes() == filled
 
 
+def test_a_table_with_no_results_yet_is_no_obstacle(concrete, tmp_path):
+    expected = mixopt.design(concrete, "factorial")
+    (tmp_path / "plan.csv").write_text(",".join(expected.columns) + "\n")
+    assert mixopt.design(concrete, "factorial").equals(expected)
+
+
+def test_categories_alone_can_be_planned():
+    problem = mixopt.Problem.model_validate(
+        {"conditions": {name: {"choices": ["a", "b", "c"]} for name in "xy"}}
+    )
+    for method in METHODS:
+        assert len(mixopt.design(problem, method).drop_duplicates(["x", "y"])) == 9
+
+
 def test_a_material_that_only_the_volume_bounds_is_refused(concrete):
     concrete.materials["slag"].range = concrete.materials["water"].range = None
     with pytest.raises(mixopt.MixoptError, match="slag, water"):
