@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from mixopt.problems.expression import Reading
+from mixopt.problems.requirements import readings_in
 from mixopt.report.charts import Chart, PerMix
 from mixopt.report.page import Element, grid, section, table, tag, with_unit
 from mixopt.report.reference import Reference
 from mixopt.report.subject import View, capital, spoken
-from mixopt.report.units import UNKNOWN, decimals, written
+from mixopt.report.units import UNKNOWN, Units, decimals, written
 from mixopt.surrogates.arrays import Floats
 
 
@@ -100,68 +101,83 @@ def _recipe(view: View) -> Element:
 
 
 def compared(view: View, reference: Reference, column: str) -> tuple[Floats, Floats]:
-    """The mixes' values and their references'. Only plain predictions are set against measurements."""
-    if reference.rows is not None and column in view.subject.readings:
-        column = view.subject.readings[column].plain.label
-    return view.subject.columns[column].astype(float), reference.columns[column].astype(float)
+    """The mixes' values, and their change in percent. Only plain predictions are set against measurements."""
+    ours = view.subject.columns[column].astype(float)
+    if reference.rows is not None:
+        ours = view.subject.plain_goals.get(column, ours)
+    theirs = reference.columns[column].astype(float)
+    has_zero = not Units(view.problem, "US")(view.subject.formula(column)).offset  # a temperature has none
+    return ours, 100 * (ours - theirs) / np.where((theirs != 0) & has_zero, np.abs(theirs), np.nan)
 
 
-def percent_change(ours: Floats, theirs: Floats) -> Floats:
-    return 100 * (ours - theirs) / np.where(theirs != 0, np.abs(theirs), np.nan)
+def _changes(view: View, reference: Reference) -> list[str]:
+    """For each mix, such as: 6.6% less cement, 0.1% higher cost."""
+    subject, phrases = view.subject, []
+    goals = [reference.goal] if reference.rows is not None else [reference.goal, *subject.goals]
+    for column in filter(subject.is_known, dict.fromkeys([*(goal.column for goal in goals), "co2", "cost"])):
+        name = view.name(column)
+        if reference.rows is not None and column in subject.plain_goals:
+            reading = subject.readings.get(column)
+            name = f"predicted {view.name(reading.plain.label) if reading else name}"
+        words = ("less", "more") if column in (*view.problem.materials, "co2") else ("lower", "higher")
+        _, change = compared(view, reference, column)
+        phrases.append([
+            "" if size == UNKNOWN else f"the same {name}" if size == "0.0" else f"{size}% {words[each > 0]} {name}"
+            for each, size in zip(change.tolist(), written(np.abs(change), 1), strict=True)
+        ])  # fmt: skip
+    return [
+        ", ".join(own[mix] for own in phrases if own[mix]) or "see the comparison below"
+        for mix in range(subject.count)
+    ]
 
 
 def _saving(view: View) -> Element | None:
     subject = view.subject
     if (reference := subject.reference) is None:
-        return None
-    columns = [reference.goal.column, "co2", "cost"]
+        words = (
+            "No saving is claimed: there is no baseline, and no tested mix has results at these conditions."
+        )
+        return tag("p", words, id="saving") if subject.tested else None
+    changes = _changes(view, reference)
     if reference.rows is None:
-        columns = [*columns, *(goal.column for goal in subject.goals)]
-    phrases = []
-    for column in filter(subject.is_known, dict.fromkeys(columns)):
-        name = view.name(subject.readings[column].plain.label if column in subject.readings else column)
-        name = f"predicted {name}" if column in subject.readings else name
-        words = ("less", "more") if column in (*view.problem.materials, "co2") else ("lower", "higher")
-        change = percent_change(*compared(view, reference, column))
-        phrases.append([
-            "" if size == UNKNOWN
-            else f"the same {name}" if size == "0.0"
-            else f"{size}% {words[each > 0]} {name}"
-            for each, size in zip(change.tolist(), written(np.abs(change), 1), strict=True)
-        ])  # fmt: skip
-    changes = [
-        ", ".join(filter(None, own)) or "see the comparison below" for own in zip(*phrases, strict=True)
-    ]
-    if reference.rows is None:
-        failing = f" The baseline does not meet {'; '.join(reference.fails)}." if reference.fails else ""
+        failing = f" Judged the same way, it does not meet {'; '.join(reference.fails)}." * bool(
+            reference.fails
+        )
         return tag("p", "Against the baseline: ", tag("b", PerMix(changes)), ".", failing, id="saving")
 
-    none = (
-        "No tested mix"
-        + " within the limits" * reference.within_limits
-        + " measured what this one is predicted to"
-    )
-    leads = [
-        f"Against the best comparable tested mix (row {row}): " if row else none for row in reference.rows
+    results = []
+    for label in list(dict.fromkeys(each.plain.label for each in reference.matched))[:2]:
+        unit, name = view.scale(label).label, view.name(label)
+        results.append(
+            [f"{name} was {value} {unit}".strip() for value in view.texts(label, reference.columns[label])]
+        )
+    within = " within the limits" * reference.within_limits
+    parts = [
+        (
+            f"Against the best comparable tested mix (row {row}): ",
+            changes[mix],
+            f". Its measured {' and '.join(each[mix] for each in results)}; this mix's figures are predictions."
+            if results
+            else ".",
+        )
+        if row
+        else (
+            f"No tested mix{within} measured what is predicted of this one, so no saving is claimed.",
+            "",
+            "",
+        )
+        for mix, row in enumerate(reference.rows)
     ]
-    changes = [change if row else "" for change, row in zip(changes, reference.rows, strict=True)]
-    ends = ["."] * subject.count
-    if shown := [each.plain.label for each in reference.matched[:1]]:
-        label, unit, name = shown[0], view.scale(shown[0]).label, view.name(shown[0])
-        ends = [
-            f". That mix measured {f'{value} {unit}'.strip()}; this one's {name} is a prediction."
-            if row
-            else "."
-            for value, row in zip(view.texts(label, reference.columns[label]), reference.rows, strict=True)
-        ]
+    lead, change, end = map(PerMix, zip(*parts, strict=True))
     outside = "" if reference.within_limits else " No tested mix meets all the limits."
-    return tag("p", PerMix(leads), tag("b", PerMix(changes)), PerMix(ends), outside, id="saving")
+    return tag("p", lead, tag("b", change), end, outside, id="saving")
 
 
 def _cautions(view: View) -> Element:
     result = view.result
     met = result.compliance["met"].to_numpy(bool).reshape(view.subject.count, -1).all(axis=1)
-    verdicts = ["Meets every limit as stated." if each else "Does not meet every limit." for each in met]
+    meets = "Predicted to meet every limit." if readings_in([], view.subject.limits) else "Meets every limit."
+    verdicts = [meets if each else "Does not meet every limit." for each in met]
     open_points = [note.partition(":")[0] + "." for note in result.notes if " was not checked:" in note]
     if any("extrapolation" in note for note in result.notes):
         open_points.append("Some predictions are extrapolations.")

@@ -7,7 +7,7 @@ import numpy as np
 from mixopt.problems.errors import MixoptError
 from mixopt.problems.requirements import DATA_RANGE, NEAR_DATA, RANGE, STATED, VOLUME
 from mixopt.problems.units import convert
-from mixopt.report.answer import compared, percent_change
+from mixopt.report.answer import compared
 from mixopt.report.charts import Chart, PerMix
 from mixopt.report.page import Element, grid, section, table, tag, with_unit
 from mixopt.report.reference import Reference
@@ -111,10 +111,16 @@ def _against(view: View, reference: Reference) -> Element:
         [*view.problem.materials, *(r.label for r in readings), "co2", "cost", *goals]
     ):
         if subject.is_known(column):
-            ours, theirs = compared(view, reference, column)
-            change = PerMix(written(percent_change(ours, theirs), 1, signed=True))
+            ours, change = compared(view, reference, column)
             label = with_unit(view.name(column), view.scale(column).label)
-            rows.append([label, view.cell(column), view.cell(column, theirs), change])
+            rows.append(
+                [
+                    label,
+                    view.cell(column, ours),
+                    view.cell(column, reference.columns[column]),
+                    PerMix(written(change, 1, signed=True)),
+                ]
+            )
     if reference.rows is None:
         note = "Responses are the model's predictions for both." if readings else None
         return table(

@@ -54,7 +54,7 @@ def _front(view: View) -> Chart | None:
     traces, remark = _tested(view, *columns[:2])
     several, titles = subject.count > 1, [view.title(name) for name in columns]
     caption = "The trade-off front. Click a mix to see it." if several else "The best mix."
-    look: Spec = {"name": "Front"} if several else {}
+    look: Spec = {"name": "Front", "showlegend": len(columns) == 2} if several else {}
     spreads = {key: _spread(view, name) for key, name in zip("xy", columns, strict=False)}
     if spreads["y"]:
         reading = subject.readings[columns[1]]
@@ -112,7 +112,7 @@ def _tested(view: View, across: str, upward: str) -> tuple[list[Spec], str]:
     drawn, remark = c.thinned(len(known))
     traces = []
     for compliant, name, colour, symbol in (
-        (False, "Tested, outside limits", c.PALE, "circle-open"),
+        (False, "Tested, fails limit", c.PALE, "circle-open"),
         (True, "Tested", "#8d98a3", "circle"),
     ):
         if len(rows := known[drawn][tested.compliant[known[drawn]] == compliant]):
@@ -179,7 +179,7 @@ def _by_age(view: View, curve: AgeCurve) -> Chart:
     if ages[0] > 0:
         ticks = [ages[0]]
         for each in ages[1:]:  # as many of the tested ages as have room for a label
-            ticks += [each] * bool(np.log(each / ticks[-1]) > np.log(ages[-1] / ages[0]) / 11)
+            ticks += [each] * bool(np.log(each / ticks[-1]) > np.log(ages[-1] / ages[0]) / 8.6)
         spacing = {"type": "log", "tickvals": ticks, "ticktext": [f"{each:.4g}" for each in ticks]}
     name = capital(spoken(reading.response)) + "".join(f", {key} {value}" for key, value in reading.at)
     return c.chart(

@@ -34,21 +34,30 @@ function chosen(part) {
 
 function draw(plot) {
   const { data: traces, layout } = chosen(data.figures[plot.dataset.figure]);
-  layout.width = plot.clientWidth;
+  const onPaper = PRINT_WIDTHS[plot.closest(".grid")?.children.length ?? 1] ?? PRINT_WIDTHS[2];
+  if (layout.scene && printing) return;
+  layout.width = printing ? onPaper : plot.clientWidth;
   layout.uirevision = "kept";
   if (printing) {
-    layout.width = PRINT_WIDTHS[plot.closest(".grid")?.children.length ?? 1] ?? PRINT_WIDTHS[2];
-    layout.height *= 0.75;
+    layout.height *= 0.8;
     layout.font.size = 8.5;
   }
   if (matchMedia("(pointer: coarse)").matches && !layout.scene) layout.dragmode = false; // a finger scrolls
   const isNew = !plot.on;
-  Plotly.react(plot, traces, layout, CONFIG);
+  const drawn = Plotly.react(plot, traces, layout, CONFIG);
+  if (isNew && layout.scene) drawn.then(addStill);
   if (isNew && picker) {
     plot.on("plotly_click", ({ points: [point] }) => {
       if (point.data.meta === "mixes") show(point.customdata);
     });
   }
+}
+
+// WebGL prints blank, so a picture of it stands in on paper.
+async function addStill(plot) {
+  const still = Object.assign(new Image(), { className: "still", alt: "" });
+  still.src = await Plotly.toImage(plot, { format: "png", width: 420, height: 380 });
+  plot.after(still);
 }
 
 function fill() {

@@ -53,12 +53,12 @@ def _best_tested(task: Task, goal: Goal, mixes: dict[str, Any], tested: Tested) 
     candidates = np.flatnonzero(complete & tested.compliant if within_limits else complete)
     candidates = candidates[np.argsort(losses[candidates], kind="stable")]
 
-    # More is not better for a response that is held in a band: its limits alone decide.
+    # More is not better for a response that limits hold from both sides: those limits alone decide.
+    sought = ex.readings(*(each.value for each in task.goals))
+    limited = [each for each in task.readings if each.plain not in {other.plain for other in sought}]
+    one_sided = [a for a in limited if all(a.side == b.side for b in limited if a.plain == b.plain)]
     own = {each.plain for each in ex.readings(goal.value)}
-    banded = {
-        a.plain for a in task.readings for b in task.readings if a.plain == b.plain and a.side != b.side
-    }
-    matched = [each for each in task.readings if each.plain not in own | banded]
+    matched = [each for each in (*sought, *one_sided) if each.plain not in own]
 
     def reaching(labels: list[str]) -> Bools:
         reached = np.ones((len(mixes[goal.column]), len(candidates)), dtype=bool)

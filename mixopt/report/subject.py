@@ -1,11 +1,13 @@
 """A result as a report speaks of it: the name, unit and rounding of each column."""
 
+import re
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mixopt.fitting.forecaster import with_bounds
+from mixopt.problems import expression as ex
 from mixopt.problems.expression import Reading
 from mixopt.problems.problem import Problem
 from mixopt.problems.requirements import read_goals, readings_in, stated_limits
@@ -73,6 +75,10 @@ class Subject:
     def is_known(self, column: str) -> bool:
         return column in self.columns and bool(np.isfinite(self.columns[column].astype(float)).any())
 
+    def formula(self, column: str) -> str:
+        """One that has the column's unit."""
+        return self.readings[column].response if column in self.readings else column
+
     def has_bounds(self, reading: Reading) -> bool:
         return self.problem.confidence(reading.response) > 0.5
 
@@ -92,6 +98,16 @@ class Subject:
         return self.amounts * np.array(
             [each.factor(factor) for each in self.problem.materials.values()], float
         )
+
+    @cached_property
+    def plain_goals(self) -> dict[str, Floats]:
+        """By column, the goals that hold a response, at its prediction in place of its bound."""
+        compute = self.result.solution.assessment.compute
+        return {
+            goal.column: compute([ex.substitute(goal.value, {each: each.plain for each in uncertain})])[:, 0]
+            for goal in self.goals
+            if (uncertain := ex.readings(goal.value))
+        }
 
     @cached_property
     def tested(self) -> Tested | None:
@@ -120,8 +136,7 @@ class View:
         self._places: dict[str, int] = {}
 
     def scale(self, column: str) -> Scale:
-        reading = self.subject.readings.get(column)
-        return self.units(reading.response if reading else column)
+        return self.units(self.subject.formula(column))
 
     def name(self, column: str) -> str:
         """Such as: strength at 28 days, 90% lower bound."""
@@ -130,7 +145,11 @@ class View:
         at, age = dict(reading.at), self.problem.age
         when = at.pop(age, self.problem.conditions[age].fixed) if age else None
         words = spoken(reading.response)
-        if when is not None:
+        inputs = " ".join(self.result.record["models"][reading.response]["inputs"])
+        # A slump has no age, though the problem has one.
+        if when is not None and (
+            age in re.findall(r"\w+", inputs) or self.problem.is_strength(reading.response)
+        ):
             words += f" at {self._condition(str(age), when)}"
         words += "".join(f", {spoken(name)} {self._condition(name, value)}" for name, value in at.items())
         if reading.side and self.subject.has_bounds(reading):

@@ -44,9 +44,7 @@ def _mixes(subject: Subject, units: Units) -> pd.DataFrame:
     def titled(column: str) -> str:
         if column == "recommended" or column.startswith("chance("):
             return column
-        return units(subject.readings[column].response if column in subject.readings else column).titled(
-            column
-        )
+        return units(subject.formula(column)).titled(column)
 
     mixes = subject.result.mixes.rename(columns=titled)
     return pd.concat([pd.Series(mixes.index, name="mix"), mixes], axis=1)

@@ -69,6 +69,21 @@ def test_a_saving_is_not_claimed_where_no_tested_mix_was_as_strong():
     assert "%" not in page.text["saving"]
 
 
+def test_a_goal_is_set_against_measurements_at_its_prediction_not_its_bound():
+    result = solved(maximize=["strength / cement"], minimize=[], limits=[])
+    tests, mix = synthetic_tests().query("age == 28"), result.mixes.iloc[0]
+    change = mix["strength"] / mix["cement"] / (tests["strength"] / tests["cement"]).max() - 1
+    words = f"{abs(change):.1%} {'lower' if change < 0 else 'higher'} predicted strength / cement"
+    assert words in page_of(result).text["saving"]
+
+
+def test_a_limit_on_both_bounds_does_not_let_a_weaker_tested_mix_count_as_comparable():
+    result = solved(limits=["strength(age=7) / strength >= 0.5"])
+    measured = Subject(result).reference.columns["strength"]
+    assert np.isfinite(measured).any()
+    assert not (measured < result.mixes["strength"]).any()
+
+
 def test_the_saving_against_a_baseline_says_which_limits_it_fails():
     result = solved(**LEAN, baseline={"cement": 300, "water": 200, "sand": 1815})
     change = result.mixes["co2"][0] / (300 * 0.9 + 200 * 0.0003 + 1815 * 0.005) - 1

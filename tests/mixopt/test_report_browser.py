@@ -79,9 +79,16 @@ def test_a_click_and_the_unit_switch_show_the_numbers_of_result_json(browser, tm
         page.select_option("#mix", "0")
         check(0, LB_YD3, PSI, 0.764554858, ("lb/yd³", "psi"))
 
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")
+        assert page.eval_on_selector("#answer .main-svg", "svg => svg.clientWidth") == 328
+        page.evaluate("dispatchEvent(new Event('afterprint'))")
+
         page.set_viewport_size({"width": 375, "height": 700})
         page.wait_for_function("document.querySelector('.main-svg').clientWidth < 375")
         assert page.evaluate("document.documentElement.scrollWidth") == 375
+        assert (
+            min(page.eval_on_selector_all(".plot", "all => all.map(p => p._fullLayout.xaxis._length)")) > 200
+        )
 
 
 def test_users_words_stay_text_in_the_page_and_its_figures(browser, tmp_path):
