@@ -20,8 +20,8 @@ from mixopt.surrogates.folds import Fold
 from mixopt.surrogates.parallel import run_all
 from mixopt.surrogates.samples import Samples
 from mixopt.surrogates.tuning.peers import STUDY
-from mixopt.surrogates.tuning.search import TUNERS, tune
-from mixopt.surrogates.tuning.space import TRIALS, Range, default_space
+from mixopt.surrogates.tuning.search import TUNERS, default_trials, tune
+from mixopt.surrogates.tuning.space import Range, default_space
 
 MODEL = "gradient_boosting"
 SMALL_TABLES = ("aab_binders", "one_part", "yeh_slump")
@@ -31,8 +31,9 @@ OTHER_SEEDS = (101, 102)
 METHOD = (
     "Gradient boosting without subsampling, scored by MAE on each table's five fixed folds by mix, over the "
     "same ranges on both sides. The stock run is {stock_trials} trials of Optuna's TPE (seed 0, learning rate "
-    "on a log scale) around scikit-learn's cross_val_score. Each of our tuners has {trials} trials and {seeds} "
-    "seeds. `mae` is scikit-learn's own for the chosen settings. It flatters both sides, which chose on these "
+    "on a log scale) around scikit-learn's cross_val_score. Each of our tuners has {seeds} seeds and the "
+    "Bayesian one's default number of trials. "
+    "`mae` is scikit-learn's own for the chosen settings. It flatters both sides, which chose on these "
     "folds, and partly rewards lucky random draws: `reseeded_mae` is the mean for the same settings under two "
     "other model seeds. Times are processor seconds on one thread, with kernels warm. At equal fits and equal "
     "time, each tuner is stopped where the first of the four finished its rehearsals, and the figure is its "
@@ -45,7 +46,7 @@ METHOD = (
 @dataclass(frozen=True)
 class Effort:
     stock_trials: int = 110
-    trials: int = TRIALS[MODEL]
+    trials: int | None = None
     seeds: int = 3
     trees: tuple[int, int] = (200, 800)
 
@@ -92,7 +93,7 @@ def _ours(task: Task, tuner: str, seed: int) -> pd.DataFrame:
     clock = [time.thread_time()]
     found = search(
         space=task.space,
-        trials=task.effort.trials,
+        trials=task.effort.trials or default_trials(MODEL, "bayes", task.samples),
         finalists=None if racing else 0,
         watch=lambda _: clock.append(time.thread_time()),
     )

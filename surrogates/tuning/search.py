@@ -89,8 +89,7 @@ def tune(
     loss = loss or ("rmse" if tuner == "bas" else "mae")
     if loss not in LOSSES:
         raise ValueError(f"loss must be one of {', '.join(LOSSES)}, not {loss!r}")
-    if trials is None:
-        trials = 1 + 3 * beetle.ITERATIONS if tuner == "bas" and model in ENSEMBLES else TRIALS.get(model, 30)
+    trials = default_trials(model, tuner, samples) if trials is None else trials
     if trials < 1:
         raise ValueError(f"trials must be at least 1, not {trials}")
     if finalists is None:
@@ -117,6 +116,15 @@ def tune(
     if best is None:
         raise ValueError(f"no settings of {model} could be fitted: {log.trials[-1].failure}")
     return Search({**fixed, **best.settings}, best.error, tuple(log.trials))
+
+
+def default_trials(model: str, tuner: str, samples: Samples) -> int:
+    if model not in ENSEMBLES:
+        return TRIALS.get(model, 30)
+    if tuner == "bas":
+        return 1 + 3 * beetle.ITERATIONS
+    # A small table has a more rugged error, and its rehearsals cost little.
+    return min(max(TRIALS[model], 130_000 // samples.X.size), 180)
 
 
 class _Log:
