@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mixopt.problems.errors import MixoptError
 from mixopt.problems.materials import AGGREGATE, BINDER, Material
 from mixopt.problems.units import convert
 from mixopt.starter import glossary as words
@@ -12,6 +13,8 @@ from mixopt.starter.glossary import says
 from mixopt.starter.guesses import Guess, condition_role, with_role
 from mixopt.surrogates.arrays import Bools
 from mixopt.tables.cells import TEXT, as_text
+from mixopt.tables.conversion import in_wanted_unit
+from mixopt.tables.fields import Field
 from mixopt.tables.headers import shape_in
 from mixopt.tables.results import by_age, shapes_in
 from mixopt.tables.sheet import Sheet
@@ -58,9 +61,12 @@ def _add_materials(draft: Draft, sheet: Sheet, guesses: list[Guess]) -> None:
     materials, data = with_role(guesses, "material"), draft.content["data"]
     amounts = np.zeros((len(sheet.rows), len(materials)))
     for position, guess in enumerate(materials):
-        unit = {"lb": "lb/yd3"}.get(str(guess.unit), guess.unit)
-        amounts[:, position] = convert(guess.values, unit, "kg/m3") if unit == "lb/yd3" else guess.values
-    stated = np.isfinite(amounts).any(axis=1)
+        field = Field(guess.name, "amount", "kg/m3")
+        try:
+            amounts[:, position] = in_wanted_unit(guess.values, guess.unit or "kg/m3", "kg/m3", field)
+        except MixoptError:  # parts, which the basis will say
+            amounts[:, position] = guess.values
+    stated = np.isfinite(amounts).sum(axis=1) > 0
     if len(materials) > 1 and stated[0] and stated.mean() < CONTINUED:
         data["fill_down"] = True
         draft.remark("fill_down", "guess: a row without amounts continues the mix above it")
@@ -69,14 +75,14 @@ def _add_materials(draft: Draft, sheet: Sheet, guesses: list[Guess]) -> None:
         data["blanks_are_zero"] = True
         draft.remark("blanks_are_zero", "guess: an empty amount means none")
     amounts = np.nan_to_num(amounts[stated])
-    if (
-        materials
-        and not any(guess.unit for guess in materials)
-        and POUNDS[0] < np.median(amounts.sum(axis=1)) < POUNDS[1]
-    ):
-        data["units"] = {guess.name: "lb/yd3" for guess in materials}
-        draft.remark("units", "guess, from the size of the numbers")
-        amounts = convert(amounts, "lb/yd3", "kg/m3")
+    bare = [guess.name for guess in materials if guess.unit is None]
+    all_heavy = 0 < len(bare) == len(materials) and POUNDS[0] < np.median(amounts.sum(axis=1)) < POUNDS[1]
+    if bare and (all_heavy or any(guess.unit in ("lb", "lb/yd3") for guess in materials)):
+        data["units"] = dict.fromkeys(bare, "lb/yd3")
+        draft.remark("units", "guess: from the other columns and the size of the numbers")
+        amounts = np.where(
+            [guess.unit is None for guess in materials], convert(amounts, "lb/yd3", "kg/m3"), amounts
+        )
     for guess in materials:
         guessed = dict(guess.ingredient.guessed) if guess.ingredient else {}
         if guessed.get("compound") == "NaOH" and _is_solution(guess, guesses):
@@ -110,7 +116,7 @@ def _gaps_mean_none(guess: Guess, materials: list[Guess], stated: Bools) -> bool
     if guess.kind in ("cement", "coarse_aggregate") and gaps.sum() > max(1, 0.05 * stated.sum()):
         return True  # a series of mortars, or of binders without cement
     peers = {"water": ("water", "activator")}.get(guess.kind, (guess.kind,))
-    stand_ins = np.isfinite([each.values for each in materials if each.kind in peers]).any(axis=0)
+    stand_ins = np.logical_or.reduce([np.isfinite(each.values) for each in materials if each.kind in peers])
     return guess.kind not in ("cement", "water", *AGGREGATE) or bool(stand_ins[gaps].all())
 
 
@@ -162,7 +168,7 @@ def _add_responses(
     for name, group in responses.items():
         first = group[0]
         unit = shown.get(first.name)
-        table = draft.content["responses"][name] = {}
+        table: dict[str, Any] = draft.content["responses"].setdefault(name, {})
         if unit == "MPa" and first.unit is None:
             is_psi = first.typical > PSI_LIKE
             data |= {"units": data.get("units", {}) | {name: "psi"}} if is_psi else {}

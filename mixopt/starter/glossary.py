@@ -84,7 +84,7 @@ INGREDIENTS = (
     Ingredient(
         "fine_aggregate",
         "fine_aggregate",
-        rf"\w?sands?|fine ?(?:{_AGGREGATE})|(?:{_AGGREGATE}) fin[eo]|^fines?$|f ?agg\w*|"
+        rf"\w?sands?|fine ?(?:{_AGGREGATE})|(?:{_AGGREGATE}) fin[eo]|^fines?$|f ?ag\w*|"
         r"nfa|arena|areia|sable|sabbia|(?:crusher|quarry) dust|砂子?|细骨料",
     ),
     Ingredient(
@@ -96,7 +96,7 @@ INGREDIENTS = (
     Ingredient(
         "coarse_aggregate",
         "coarse_aggregate",
-        rf"coarse\w*|gravel|stone|rock|granite|c ?agg\w*|n?ca|c a|{_AGGREGATE}|kies|"
+        rf"coarse\w*|gravel|stone|rock|granite|c ?ag\w*|n?ca|c a|{_AGGREGATE}|kies|"
         r"splitt|grava|brita|gravier|gravillons?|石子?|碎石|粗骨料",
     ),
     Ingredient("silica_fume", "silica_fume", r"silica ?fume|micro ?silica|c?sf|silikastaub|硅灰"),
@@ -116,7 +116,7 @@ INGREDIENTS = (
         r"mineral admix\w*|precursor|aluminosilicate",
         {"density": 2400},
     ),
-    Ingredient("water", "water", r"water|wasser|agua|água|eau|acqua|вода|^水$|用水量|^w$|^h2o$"),
+    Ingredient("water", "water", r"water|wasser|agua|água|eau|acqua|вода|^水$|用水量|^w$|^(?:add\w* ?)?h2o$"),
     Ingredient(
         "cement", "cement", r"cement|opc|ppc|plc|src|pc|cem|portland|zement|cemento|cimento?|цемент|水泥|^c$"
     ),
@@ -150,7 +150,7 @@ RESULTS = (
 )
 FRESH = ("slump", "flow", "setting_time")
 OTHER_RESULTS = (
-    r"density|unit weight|(?:specimen|cube|cylinder|sample) (?:mass|weight)|"
+    r"density|unit w\w*t|(?:specimen|cube|cylinder|sample) (?:mass|weight)|"
     r"^(?:mass|weight)$|load|force|upv|pulse|rebound|"
     r"funnel|l box|j ring|t500?|vebe|compact\w* factor|bleed\w*|yield|viscosity$|"
     r"strain|toughness|conductivity|loss|"
@@ -167,6 +167,7 @@ IDENTIFIER = (
     r"comments?|operator|ticket|fold|^(?:mix\w*|sample|specimen|batch|run|trial|test|series|n|sn|row|order|replicate)$"
 )
 STUDY = r"study|ref|references?|authors?|paper|doi|lab|laboratory|literature|citation"
+OF_MATERIAL = r"density|absorption|abrasion|crushing|flakiness|purity|solids?(?= content)"
 CODED = r"source|type|supplier|brand|plant|quarry|origin|regime|method|shape"  # categories, even as numbers
 CATEGORY = rf"{CODED}|curing|cure"
 SCATTER = r"sd|std|stdev|cov|cv|variance|uncertainty|error"
@@ -181,6 +182,6 @@ PROPERTY = (
     r"molarity|molar|concentration|conc|^m$|humidity|rh|time|duration|period|"
     r"hours|delay|curing|loi|cl"
 )
-CEMENT_GRADE = r"cement (?:compressive )?(?:strength|grade|class)|strength of cement(?! [a-z]{4})"
+MATERIAL_STRENGTH = r"parent|cement (?:compressive )?(?:strength|grade|class)|strength of cement(?! [a-z]{4})"
 RATIO = r"ratio|\w+ to \w+|^w ?(?:c|b|cm|p|s)r?$|water (?:cement|binder|powder|solids?)\w*|modulus|ms"
 DOSE = r"dos\w+|content|replace\w*|substitution|share|fraction"

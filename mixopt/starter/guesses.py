@@ -59,13 +59,14 @@ class Guess:
 
     @property
     def weighed(self) -> bool:
-        return self.base in ("kg/m3", "kg") and not says(
-            r"density|unit weight|specific|absorption", self.words
-        )
+        is_mass = self.unit in ("kg/m3", "lb/yd3") or self.base == "kg"
+        return is_mass and not says(r"density|unit w\w*t|specific|absorption", self.words)
 
     def weigh(self, ingredient: Ingredient) -> None:
         self.ingredient = ingredient
         self.become("material", ingredient.name)
+        if self.unit is None and re.search(r"[(\[][a-z/ .]{3,}[)\]]$", self.column.own):
+            self.doubts.append("that it is in the unit of the other amounts")
 
     def become(self, role: Role, name: str = "") -> None:
         self.role, self.name = role, name or identifier(self.words)
@@ -108,6 +109,11 @@ def guess_columns(sheet: Sheet) -> list[Guess]:
         guesses.append(guess)
     _settle_abbreviations(guesses)
     _settle_age(guesses)
+    if not any(
+        guess.name in ("al2o3_pct", "cao_pct") for guess in guesses
+    ):  # so Na2O is no part of an analysis
+        for dose in (guess for guess in guesses if guess.name == "na2o_pct"):
+            dose.role = "searched"
     return guesses
 
 
@@ -166,17 +172,18 @@ def _as_condition(guess: Guess, ingredient: Ingredient | None, result: str | Non
     if guess.weighed:
         return
     is_coded = len(np.unique(guess.values)) <= MAX_LEVELS and (guess.values % 1 == 0).all()
-    of_material = ingredient and ingredient.kind != "water" and result == "absorption"
+    of_material = ingredient and ingredient.kind != "water" and says(words.OF_MATERIAL, name)
     if says(words.CODED, name) and is_coded and not result:
         guess.become("category")
     elif says(words.TEMPERATURE, name) or base == "C":
         guess.become("held", identifier(re.sub(r"\btemp\b", "temperature", name) or "temperature"))
     elif says(words.AIR, name) and base in (None, "fraction"):
         guess.become("held", "air")
-    elif name in map(str.lower, OXIDES) and (name != "h2o" or guess.unit == "mol%"):
-        is_dose = guess.unit == "mol%" or (name == "na2o" and len(guess.column.parts) == 1)
-        guess.become("searched" if is_dose else "held", f"{name}_{'mol_pct' if base == 'mol%' else 'pct'}")
-    elif of_material or says(words.CEMENT_GRADE, name) or (says(words.PROPERTY, name) and not result):
+    elif base == "mol%" or (name in map(str.lower, OXIDES) and name != "h2o"):
+        guess.become(
+            *(("searched", identifier(f"{name} mol pct")) if base == "mol%" else ("held", f"{name}_pct"))
+        )
+    elif of_material or says(words.MATERIAL_STRENGTH, name) or (says(words.PROPERTY, name) and not result):
         guess.become("held")
 
 
@@ -219,7 +226,7 @@ def _as_amount(guess: Guess, ingredient: Ingredient | None) -> None:
         guess.weigh(words.BY_NAME["fine_aggregate" if size <= 5 and "in" not in name else "coarse_aggregate"])
     elif _short(name) in AMBIGUOUS:
         return
-    elif guess.base == "kg/m3":
+    elif guess.unit in ("kg/m3", "lb/yd3"):
         guess.weigh(
             Ingredient(identifier(name), "fine_aggregate" if guess.typical > AGGREGATE_LIKE else "filler", "")
         )

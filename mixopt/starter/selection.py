@@ -41,6 +41,9 @@ def select_responses(sheet: Sheet, guesses: list[Guess]) -> dict[str, list[Guess
             elif responses and not enough:
                 guess.leave_out("measured too few times")
         if enough or not responses:
+            age = chosen[0].column.header.age if with_role(guesses, "age") else None
+            if age is not None and not (with_role(guesses, "age")[0].values == age).all():
+                name = identifier(f"{name} {age:g}d")  # it was not measured at its row's age
             responses[f"{shape or 'other'}_{name}" if name in responses else name] = chosen
     if not responses:
         unknown = [guess for guess in with_role(guesses, "unknown") if np.isfinite(guess.values).any()]
@@ -56,7 +59,7 @@ def select_responses(sheet: Sheet, guesses: list[Guess]) -> dict[str, list[Guess
 
 
 def _measured(guesses: list[Guess]) -> Bools:
-    return np.isfinite([guess.values for guess in guesses]).any(axis=0)
+    return np.logical_or.reduce([np.isfinite(guess.values) for guess in guesses])
 
 
 def _one_series(family: list[Guess], has_age: bool) -> list[Guess]:
@@ -94,6 +97,7 @@ def select_inputs(sheet: Sheet, guesses: list[Guess], main: list[Guess]) -> None
             guess.leave_out("never used")
     if len(with_role(guesses, "material")) > MAX_NAMES:
         raise MixoptError(f"{sheet.origin} has more than {MAX_NAMES} materials, which is the limit")
+    _need_binder(guesses)
     _share_one_unit(guesses)
     _drop_sums(guesses)
     _drop_ratios(guesses)
@@ -114,6 +118,16 @@ def select_inputs(sheet: Sheet, guesses: list[Guess], main: list[Guess]) -> None
         guess.leave_out("an identifier")
     if not with_role(guesses, "material", "searched", "held", "category"):
         raise MixoptError(f"{sheet.origin} has no column that looks like a material or another input")
+
+
+def _need_binder(guesses: list[Guess]) -> None:
+    """A table of ratios may list a "water content" too. Without a binder beside it, that is one more condition."""
+    materials = with_role(guesses, "material")
+    if len(materials) == 1 and materials[0].name == "total_binder" and materials[0].unit is None:
+        materials[0].role = "unknown"
+    elif not any(guess.kind in BINDER for guess in materials):
+        for guess in materials:
+            guess.become("searched")
 
 
 def _share_one_unit(guesses: list[Guess]) -> None:
@@ -184,6 +198,8 @@ def _drop_ratios(guesses: list[Guess]) -> None:
     kinds |= {"cement"} if kinds & set(BINDER) else set()
     liquid = bool(kinds & {"water", "activator"})
     for guess in with_role(guesses, "searched"):
+        if guess.name == "na2o_pct" and "activator" in kinds:
+            guess.leave_out("a dose that follows from the activators")
         if guess.ingredient or not ("/" in guess.words or says(words.RATIO, guess.words)):
             continue
         sides = [side.strip() for side in re.split(r"/| to ", guess.words)]

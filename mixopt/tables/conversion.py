@@ -13,7 +13,7 @@ from mixopt.tables.sheet import Column, Sheet
 
 PARTS = "parts"
 # Mix tables leave "per cubic metre" or "per cubic yard" unsaid, and a litre of water is a kilogram.
-_PER_VOLUME = {"kg": "kg/m3", "lb": "lb/yd3", "L": "L/m3"}
+_PER_VOLUME = {"kg": "kg/m3", "lb": "lb/yd3", "L": "L/m3", "gal": "gal/yd3"}
 _WATER = {"L/m3": "kg/m3", "m3": "kg"}
 
 
@@ -44,7 +44,8 @@ def _siblings_unit(sheet: Sheet, column: Column) -> str | None:
     if header.stem == header.name or (size := _typical(sheet, column)) is None:
         return None
     for other in sheet.columns:
-        related = header.stem in ("", other.header.stem) and other.header.stem != other.header.name
+        same = header.stem == other.header.stem or (not header.stem and header.statistic == "mean")
+        related = same and other.header.stem != other.header.name
         if related and other.header.unit and size / 4 < (_typical(sheet, other) or 0) < 4 * size:
             return other.header.unit
     return None
@@ -70,10 +71,10 @@ def converted(
     for each in written:
         if (source := each or unit) is None or wanted is None or source == wanted:
             continue
-        chosen = slice(None) if units is None else units == each
+        chosen = np.ones(len(rows), dtype=bool) if units is None else units == each
         before = values[chosen].copy()
         try:
-            values[chosen] = _convert(before, source, wanted, field)
+            values[chosen] = in_wanted_unit(before, source, wanted, field)
         except MixoptError:
             place = (
                 sheet.place(column, rows[np.argmax(chosen)])
@@ -91,7 +92,7 @@ def converted(
     return values, notes
 
 
-def _convert(values: Floats, source: str, wanted: str, field: Field) -> Floats:
+def in_wanted_unit(values: Floats, source: str, wanted: str, field: Field) -> Floats:
     if field.role == "amount":
         source = _PER_VOLUME.get(source, source) if field.unit != PARTS else source
         unit = find_unit(source)

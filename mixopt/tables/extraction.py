@@ -1,6 +1,7 @@
 """The values of a problem's fields on one sheet."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from mixopt.tables import results
 from mixopt.tables.cells import BLANK, ERROR, MARK, NUMBER, TEXT, as_text, complaint
 from mixopt.tables.conversion import PARTS, converted, wanted_unit, written_unit
 from mixopt.tables.fields import Field, find_columns, find_one, no_column
-from mixopt.tables.headers import key, parse
+from mixopt.tables.headers import parse
 from mixopt.tables.sheet import Column, Sheet, counted
 
 ByAge = dict[float | None, Floats]
@@ -29,6 +30,7 @@ class Extraction:
         self.found = {field: columns for field in fields if (columns := find_columns(sheet, field, data))}
         self.inputs = {field: columns[0] for field, columns in self.found.items() if field.role != "result"}
         self.notes = list(sheet.notes)
+        self._empty: dict[str, np.ndarray] = {}
         self._converted: dict[str, list[str]] = {}
 
     def frame(self) -> pd.DataFrame:
@@ -40,6 +42,8 @@ class Extraction:
         if measured:
             useless = self._untested_with_gaps(measured, rows, mixes)
             self.notes += counted(sheet.labels, rows[useless], "no result, and gaps in the mix")
+            for reason, empty in self._empty.items():
+                self.notes += counted(sheet.labels, rows[empty & ~useless], reason)
             rows = rows[~useless]
             measured = {
                 f: {age: values[~useless] for age, values in ages.items()} for f, ages in measured.items()
@@ -120,7 +124,9 @@ class Extraction:
         return rows
 
     def _untested_with_gaps(self, measured: dict[Field, ByAge], rows: Ints, mixes: Ints) -> Bools:
-        useless = np.isnan([values for ages in measured.values() for values in ages.values()]).all(axis=0)
+        useless = np.logical_and.reduce(
+            [np.isnan(each) for ages in measured.values() for each in ages.values()]
+        )
         if not useless.any():
             return useless
         gaps = np.zeros(len(rows), dtype=bool)
@@ -180,8 +186,18 @@ class Extraction:
             return stated.name
         return written_unit(self.sheet, column, wanted_unit(field))
 
+    @cached_property
+    def _in_pounds(self) -> bool:
+        amounts = ((field, column) for field, column in self.inputs.items() if field.role == "amount")
+        return any(self._unit(field, column) in ("lb", "lb/yd3") for field, column in amounts)
+
     def _values(self, field: Field, column: Column, rows: Ints) -> Floats:
         wanted, unit = wanted_unit(field), self._unit(field, column)
+        if unit is None and field.role == "amount" and self._in_pounds and column.scan.units is None:
+            raise MixoptError(
+                f"{self.sheet.origin}: the column '{column.title}' has no unit, while other amounts are in pounds. Put "
+                f'it in the header, or under [data], as in units = {{ {field.name} = "lb/yd3" }}'
+            )
         if wanted == PARTS:  # any unit will do, as long as all amounts share it
             units = (self._unit(f, each) for f, each in self.inputs.items() if f.role == "amount")
             written = (unit for unit in (() if column.scan.units is None else column.scan.units) if unit)
@@ -198,7 +214,8 @@ class Extraction:
         if getattr(find_unit(field.unit), "base", None) == "MPa":
             others = [column for column in sheet.columns if column not in self.inputs.values()]
             results.check_specimens(sheet, field, columns, others, rows)
-            self._check_unit_column(field, others, rows)
+            if field.name not in self.data.units:
+                results.check_unit_column(sheet, field, others, rows)
         groups = results.by_age(columns)
         ages: ByAge = {}
         for age, group in groups.items():
@@ -218,30 +235,26 @@ class Extraction:
                 )
             empty = np.all([np.isin(each.scan.kinds[rows], (BLANK, MARK)) for each in group], axis=0)
             at = "" if age is None or len(groups) == 1 else f" at {age:g} days"
-            self.notes += counted(sheet.labels, rows[empty], f"for {field.name}{at} only, which is empty")
-        return self._with_usable_ages(field, ages)
+            self._empty[f"for {field.name}{at} only, which is empty"] = empty
+        return self._with_usable_ages(field, ages, rows)
 
-    def _check_unit_column(self, field: Field, others: list[Column], rows: Ints) -> None:
-        for column in others:
-            if key(column.own) in ("unit", "units") and field.name not in self.data.units:
-                units = {
-                    unit.name
-                    for cell in self.sheet.categories(column, rows)
-                    if (unit := find_unit(str(cell)))
-                }
-                if odd := sorted({"MPa", "psi", "ksi", "kgf/cm2"} & units - {find_unit(field.unit).name}):  # type: ignore[union-attr]
-                    raise MixoptError(
-                        f"{self.sheet.origin}: the column '{column.title}' says {odd[0]}, but {field.name} is in "
-                        f"{field.unit}. Under [data], state its unit with units, keeping to one with where"
-                    )
-
-    def _with_usable_ages(self, field: Field, ages: ByAge) -> ByAge:
+    def _with_usable_ages(self, field: Field, ages: ByAge, rows: Ints) -> ByAge:
         """Ages in headers become rows, unless the table has an age column or the response is named after one."""
         age = next((each for each in self.fields if each.role == "age"), None)
         named = parse(field.name)
         if len(ages) == 1:
-            free = age is not None and age not in self.found and named.age is None and named.number is None
-            return ages if free else {None: next(iter(ages.values()))}
+            ((day, values),) = ages.items()
+            if day is None or age is None or named.age is not None or named.number is not None:
+                return {None: values}
+            if age not in self.found:
+                return ages
+            stated = self._values(age, self.inputs[age], rows[np.isfinite(values)])
+            if not (np.abs(stated - convert(day, "days", age.unit or "days")) > 0.1 * stated).any():
+                return {None: values}
+            raise MixoptError(
+                f"{self.sheet.origin}: '{self.found[field][0].title}' was measured at {day:g} days, but the column "
+                f"'{self.inputs[age].title}' gives other ages. Call the response {field.name}_{day:g}d"
+            )
         titles = ", ".join(repr(column.title) for column in self.found[field][:6])
         if age is None:
             fix = "Add age = 28 under [conditions], or name one of them under [data] columns"

@@ -17,12 +17,13 @@ _RESPELLINGS = [
     (re.compile(pattern), spelling)
     for pattern, spelling in (
         (r" ?/ ?", "/"),
+        (r"(?<=/m)ł|(?<=/yd)ł", "3"),  # two Windows encodings give ł and ³ the same byte
         (_PER + r"(?:m ?-?3|cu\.? ?m|cubic met\w+)\b(?: mixture| of concrete)?", r" \1/m3 "),
         (_PER + r"(?:yd ?-?3|cu\.? ?yd|cy|cubic yard)\b", r" \1/yd3 "),
         (r"\bn[ .·]?mm-?2\b", " n/mm2 "),
         (r"\bfl\.? ?oz", "oz"),
         (r"\bml/100 ?kg", "ml/100kg"),
-        (r"(?:°|\bdeg(?:rees?|\.)?) ?([cf])\b", r" deg\1 "),
+        (r"(?:°|\bdeg(?:rees?|\.)?|(?<=\()o(?=.\))) ?([cf])\b", r" deg\1 "),
         (r"(?<=\d)(?=mm\b)", " "),
         (
             r"\b(?:(?:wt|mass|weight|m)[ .-]*)?(?:%|(?:pct|percent|percentage)\b)(?: ?(?:wt|by (?:mass|weight))\b)?",
@@ -38,7 +39,7 @@ _WORD = re.compile(r"(?:mol|vol)?%|[^\W_]+(?:(?<=\d)\.\d+)?(?:/[^\W_]+)*|[+*/#]"
 _DAYS = "d|days?|tagen?|tage?|d[ií]as?|jours?|j|giorni|gg|gün|dni|сут|天|日"
 _AGE = re.compile(
     rf"(?:\b(?:at|after) )?(?<![\d.])(\d{{1,4}}(?:\.\d+)?)(?:th|st|rd)? ?"
-    rf"(?:{_DAYS}|(h|hrs?|hours?|weeks?|years?))(?![a-z])|\b(?:days? ?|d|age )(\d{{1,4}})\b(?! ?(?:{_DAYS})\b)"
+    rf"(?:{_DAYS}|(h|hrs?|hours?|weeks?|months?|years?))(?![a-z])|\b(?:days? ?|d|age )(\d{{1,4}})\b(?! ?(?:{_DAYS})\b)"
 )
 _COUNTED = re.compile(
     r"(?:(?:\b(specimen|sample|spec|rep|replicate|test|trial|no|s|r) ?|(#) ?)|(?<![\d.]))(\d{1,3})$"
@@ -105,7 +106,7 @@ def parse(written: str) -> Header:
         number, stem = int(found[3]), stem[: found.start()].strip()
         replicate = bool(found[1] or found[2]) and not (found[1] in ("s", "r") and number > 6)
         stem = stem if replicate or not found[1] else f"{stem} {found[1]}".strip()
-    elif " " in stem and (last := stem.rpartition(" ")[2]) in _ROMAN:
+    elif (last := stem.rpartition(" ")[2]) in _ROMAN and (" " in stem or age or last[0] == "i"):
         number, replicate, stem = _ROMAN[last], True, stem.rpartition(" ")[0]
     return Header(name, unit, stem, age, number, replicate, shape_in(name), statistic)
 
@@ -126,6 +127,7 @@ def _split_unit(text: str, written: str) -> tuple[str, str | None]:
             continue  # a size, an age or a share that is part of the name, as in "gravel 20 mm"
         if word in ("c", "f", "g", "l") and not others and not bracketed:
             continue  # C is cement
+        is_unit: object
         if unit.base == "days":
             is_unit = _TIMED.search(others) and not "".join(words[place + 1 : place + 2]).isdigit()
         elif word in ("c", "f"):

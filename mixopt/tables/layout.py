@@ -13,9 +13,9 @@ from mixopt.problems.errors import MixoptError
 from mixopt.problems.units import find_unit
 from mixopt.surrogates.arrays import Bools, Ints
 from mixopt.tables import headers
-from mixopt.tables.cells import BLANK, MARK, NUMBER, TEXT, as_text, read_cell, scan
+from mixopt.tables.cells import BLANK, MARK, NUMBER, TEXT, Scan, as_text, read_cell, scan
 from mixopt.tables.grid import Grid, column_letters
-from mixopt.tables.sheet import Column, Sheet, counted
+from mixopt.tables.sheet import Column, Sheet, are_alike, counted
 
 MAX_TITLE_ROWS = 200
 MAX_HEADER_ROWS = 5
@@ -24,7 +24,7 @@ _TOTAL = r"(?:grand |sub ?-?)?totals?|sum|summe|gesamt|suma|somme|totale|ито�
 _MEAN = r"(?:overall )?(?:average|mean|avg)|mittelwert|moyenne|promedio|média|media|среднее|平均值?"
 _SPREAD = r"median|min|max|minimum|maximum|count|range|cov|cv|sd|std|stdev|(?:std|st|standard)\.? ?dev\w*"
 _SUMMARY = re.compile(
-    rf"(?:({_TOTAL})|({_MEAN})|{_SPREAD})(?: values?| \(.*\)| of .*)?[ .:=]*", re.IGNORECASE
+    rf"(?:({_TOTAL})|({_MEAN})|{_SPREAD}|.*:)(?: values?| \(.*\)| of .*)?[ .:=]*", re.IGNORECASE
 )
 
 
@@ -173,6 +173,8 @@ def name_columns(head: list[list[str]], cells: Sequence, data: DataSource) -> li
         stacks.append(list(dict.fromkeys(text for text in reaching if text)))
     leaves = Counter(f"{stack[-1]}{suffix}" for stack, suffix in zip(stacks, suffixes, strict=True) if stack)
     owns = [_own(stack, suffix, leaves) for stack, suffix in zip(stacks, suffixes, strict=True)]
+    scans = [scan(column, data.missing) for column in cells]
+    _number_specimens(owns, scans)
     repeats, ignored = Counter(owns), set(map(headers.key, data.ignore))
     columns = []
     for position, (stack, own) in enumerate(zip(stacks, owns, strict=True)):
@@ -180,16 +182,31 @@ def name_columns(head: list[list[str]], cells: Sequence, data: DataSource) -> li
         if ignored and ignored & {headers.key(title), headers.key(own)}:
             continue
         unit = next((unit for text in reversed(stack[:-1]) if (unit := headers.parse(text).unit)), None)
-        columns.append(
-            Column(title, own, tuple(stack), unit, cells[position], scan(cells[position], data.missing))
-        )
+        columns.append(Column(title, own, tuple(stack), unit, cells[position], scans[position]))
     return columns
+
+
+def _number_specimens(owns: list[str], scans: list[Scan]) -> None:
+    """One header over several columns of like numbers, as a merged cell leaves it, names all of them."""
+    for first in (place for place in range(len(owns) - 1) if owns[place] and not owns[place + 1]):
+        last = first
+        while (
+            last + 1 < len(owns)
+            and not owns[last + 1]
+            and are_alike(scans[first].values, scans[last + 1].values)
+        ):
+            last += 1
+        if last > first:
+            owns[first : last + 1] = [f"{owns[first]} #{number}" for number in range(1, last - first + 2)]
 
 
 def _is_unit_row(row: list[str]) -> bool:
     texts = [text.strip("()[]") for text in row if read_cell(text).kind not in (BLANK, MARK)]
-    units = [text for text in texts if not headers.parse(text).name or (text[1:] and find_unit(text))]
-    return 2 * len(units) >= len(texts)
+    return 2 * sum(map(_is_unit, texts)) >= len(texts)
+
+
+def _is_unit(text: str) -> bool:
+    return not headers.parse(text).name or bool(text[1:] and find_unit(text))
 
 
 def _own(stack: list[str], suffix: str, leaves: Counter) -> str:
@@ -217,8 +234,12 @@ def find_mixes(
         repeated[_repeated_headers(columns, worded, head)] = True
         summary[_summaries(columns, kinds, numeric, has_numbers)] = True
         mixes = np.flatnonzero(has_numbers & ~repeated & ~summary)
-        for row in worded[~repeated[worded] & ~has_numbers[worded]]:
-            if len(mixes) and row < mixes[-1] and 2 * texts[numeric, row].sum() > numeric.sum():
+        for row in np.flatnonzero(~repeated & ~has_numbers & texts[numeric].any(axis=0)).tolist():
+            words = (as_text(columns[place].cells[row]) for place in np.flatnonzero(texts[:, row] & numeric))
+            is_heading = 2 * texts[numeric, row].sum() > numeric.sum() or any(
+                word[1:] and _is_unit(word) for word in words
+            )
+            if len(mixes) and row < mixes[-1] and is_heading:
                 raise MixoptError(
                     f"{origin}, row {labels[row]}: it holds words where numbers belong, and may start another table. "
                     "Correct it, or choose one table with header_row and last_row under [data]"
@@ -234,7 +255,7 @@ def find_mixes(
     reasons = {
         "empty": blank_inside,
         "the header again": repeated,
-        "totals or statistics": summary & ~repeated,
+        "totals, statistics or remarks": summary & ~repeated,
         "no numbers": ~has_numbers & ~blank & ~repeated & ~summary,
     }
     return kept, [

@@ -3,13 +3,12 @@
 import numpy as np
 
 from mixopt.problems.errors import MixoptError
+from mixopt.problems.units import find_unit
 from mixopt.surrogates.arrays import Floats
 from mixopt.tables.cells import TEXT
 from mixopt.tables.fields import Field
-from mixopt.tables.headers import USUAL_AGES, shape_in
-from mixopt.tables.sheet import Column, Sheet
-
-UNLIKE = 1.3  # columns that typically differ by this factor are not specimens of one test
+from mixopt.tables.headers import USUAL_AGES, key, shape_in
+from mixopt.tables.sheet import Column, Sheet, are_alike
 
 
 def by_age(columns: list[Column]) -> dict[float | None, list[Column]]:
@@ -29,8 +28,7 @@ def average(sheet: Sheet, field: Field, columns: list[Column], values: list[Floa
     if len(values) == 1:
         return values[0]
     for column, other in zip(columns[1:], values[1:], strict=True):
-        both = (values[0] > 0) & (other > 0)
-        if not listed and both.any() and not 1 / UNLIKE < np.median(other[both] / values[0][both]) < UNLIKE:
+        if not listed and ((values[0] > 0) & (other > 0)).any() and not are_alike(values[0], other):
             raise MixoptError(
                 f"{sheet.origin}: '{columns[0].title}' and '{column.title}' differ too much to be replicates of "
                 f'{field.name}. If they are ages, write them as "7 d"; else name its columns under [data] columns'
@@ -55,7 +53,9 @@ def check_specimens(
     sheet: Sheet, field: Field, columns: list[Column], others: list[Column], rows: np.ndarray
 ) -> None:
     """Cubes test stronger than cylinders. `others` are the columns that no model sees."""
-    stated = [({c.header.shape for c in columns} - {None}, f"the headers of {field.name} name", "columns")]
+    stated = [
+        ({c.header.shape for c in columns if c.header.shape}, f"the headers of {field.name} name", "columns")
+    ]
     stated += [(shapes_in(sheet, c, rows), f"the column '{c.title}' names", "where") for c in others]
     for shapes, subject, remedy in stated:
         escape = ", or ignore if the strengths are already converted" if remedy == "where" else ""
@@ -68,3 +68,15 @@ def check_specimens(
             raise MixoptError(
                 f'{sheet.origin}: {subject} {shapes.pop()}s, but {field.name} has specimen = "{field.specimen}"'
             )
+
+
+def check_unit_column(sheet: Sheet, field: Field, others: list[Column], rows: np.ndarray) -> None:
+    """Collections from many sources may give each row's unit in a column of its own."""
+    for column in others:
+        if key(column.own) in ("unit", "units"):
+            for unit in map(find_unit, dict.fromkeys(map(str, sheet.categories(column, rows)))):
+                if unit and unit.base == "MPa" and unit != find_unit(field.unit):
+                    raise MixoptError(
+                        f"{sheet.origin}: the column '{column.title}' says {unit.name}, but {field.name} is in "
+                        f"{field.unit}. Under [data], keep to one unit with where, and state it with units"
+                    )

@@ -14,6 +14,7 @@ from mixopt.tables import headers
 from mixopt.tables.cells import BLANK, NUMBER, Scan, as_text
 from mixopt.tables.headers import Header
 
+UNLIKE = 1.3  # the factor by which columns typically differ
 _ESCAPED = re.compile(r"^'(?=[-=+@])")  # how text that looks like a formula is kept as text
 
 
@@ -82,6 +83,12 @@ class Sheet:
 
     def is_empty(self, column: Column) -> bool:
         return bool((column.scan.kinds[self.rows] == BLANK).all())
+
+
+def are_alike(one: Floats, other: Floats) -> bool:
+    """Whether two columns could be specimens of the same tests."""
+    both = (one > 0) & (other > 0)
+    return bool(both.any() and 1 / UNLIKE < np.median(other[both] / one[both]) < UNLIKE)
 
 
 def counted(labels: pd.Index, rows: Ints, reason: str) -> list[str]:

@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import re
+from collections.abc import Iterator
 
 from mixopt.problems.errors import MixoptError
 from mixopt.tables.cells import NUMBER, read_cell
@@ -50,7 +51,7 @@ def _decode(origin: str, content: bytes) -> str:
         return str(match)
 
 
-def _split(text: str, separator: str, strict: bool = False) -> "csv.Reader":
+def _split(text: str, separator: str, strict: bool = False) -> Iterator[list[str]]:
     return csv.reader(
         io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict
     )

@@ -108,6 +108,27 @@ def test_us_units_without_labels_ages_and_specimens(tmp_path):
     assert {"units", "strength"} <= set(starter.guesses)
 
 
+def test_a_plants_log_in_us_units(tmp_path):
+    log = {
+        f"{name} (lb)": values / 0.59327642
+        for name, values in CONCRETE.items()
+        if name not in ("Water", "SP")
+    }
+    log |= {"Water (gal)": WATER / 4.9511316, "AEA (oz)": SP, "Unit Wt (pcf)": 140 + SP}
+    log |= {"28-Day A (psi)": 145 * STRENGTH - 50, "28-Day B (psi)": 145 * STRENGTH + 50}
+    problem, _ = start(tmp_path, log)
+    assert kinds(problem) == ["cement", "fly_ash", "fine_aggregate", "coarse_aggregate", "water"]
+    columns = observe(problem).table.columns
+    np.testing.assert_allclose([columns["water"], columns["strength"]], [WATER, STRENGTH], rtol=1e-3)
+
+
+def test_a_table_of_ratios_needs_no_materials(tmp_path):
+    table = {"Ca/Si": SP / 4, "Na/Al": ASH / 100, "Water content": WATER / 500, "Parent strength (MPa)": ASH}
+    problem, _ = start(tmp_path, table | {"UCS": STRENGTH})
+    assert list(problem.conditions) == ["ca_to_si", "na_to_al", "water_content", "parent_strength"]
+    assert problem.data.columns["strength"] == "UCS"
+
+
 GEOPOLYMER = {
     "FA": CEMENT + 50, "GGBFS": ASH, "SH": WATER / 3, "SS": WATER * 0.75, "Extra water": SP * 4, "Fine agg": SAND - 100,
     "RCA": GRAVEL, "NaOH molarity (M)": [8, 12, 12] * (N // 3), "SS/SH": 2.25,

@@ -65,6 +65,7 @@ FORMS = {
     "totals": CLEAN + "Total,1370,685.5,4170.5,66,139.3\nAverage,342.5,171,1042,16,35\nStd. dev.,43,8,49,13,16\n",
     "totals without a label": CLEAN + ",1370,685.5,4170.5,66,139.325\n",
     "footer": CLEAN + "\nNote: cured in water, tested wet\n",
+    "signature": CLEAN + "Tested by:,AB,Year:,2024\n",
     "units in cells": CLEAN.replace(",7,", ",7 days,").replace(",3,", ",72 h,").replace(",55", ",55 MPa"),
     "scatter in cells": CLEAN.replace("41.2", "41.2 ± 1.3"),
 }  # fmt: skip
@@ -98,6 +99,15 @@ def test_every_form_reads_as_the_clean_file(read, form):
         (CLEAN.replace("strength", "strength (kN)"), "is in kN, but strength is in MPa"),
         (CLEAN.replace("mix", "water").replace("A,", "1,"), "'water' could be"),
         (CLEAN + "mix,water,cement,age,gravel,slump\nE,170,330,28,1000,90\n", "row 6.*another table"),
+        (CLEAN.replace("\nC", "\n,,,,,psi\nC"), "row 4.*another table"),
+        (
+            CLEAN.replace("cement", "cement (lb/yd3)"),
+            "'water' has no unit, while other amounts are in pounds",
+        ),
+        (
+            CLEAN.replace("strength", "strength 28d"),
+            "measured at 28 days, but the column 'age' gives other ages",
+        ),
         (BODY, "no row of headers"),
         (HEAD, "no rows of numbers"),
         ("", "is empty"),
@@ -219,6 +229,11 @@ def test_replicates_are_averaged_at_each_age(read):
     assert any("is the mean of" in note for note in table.notes)
 
 
+@pytest.mark.parametrize("head", ["cement,Strength (MPa),,\n", "cement,Strength (MPa),,\n,I,II,III\n"])
+def test_a_header_merged_over_specimens_names_them_all(read, head):
+    assert read(head + "350,40,41,45\n").frame["strength"].item() == 42
+
+
 def test_a_mean_takes_the_unit_of_its_specimens_and_its_scatter_is_ignored(read):
     content = "cement,Strength1 (psi),Strength2 (psi),Strength (mean),Strength SD\n350,3900,4100,4000,141\n"
     assert read(content).frame["strength"].item() == pytest.approx(27.579028)
@@ -288,7 +303,9 @@ def test_settings_for_the_test_results_do_not_bend_other_mixes(tmp_path):
 
 
 def test_a_frame_keeps_its_labels_and_is_not_changed():
-    frame = pd.DataFrame({"Cement (lb/yd3)": [600.0, 500.0], "water": ["175,5", "180"]}, index=["b", "b"])
+    frame = pd.DataFrame(
+        {"Cement (lb/yd3)": [600.0, 500.0], "water (kg)": ["175,5", "180"]}, index=["b", "b"]
+    )
     before = frame.copy()
     read = read_table(frame, AMOUNTS, DataSource()).frame
     assert read.index.tolist() == ["b", "b"]
