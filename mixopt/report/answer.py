@@ -134,9 +134,7 @@ def _changes(view: View, reference: Reference) -> list[str]:
 def _saving(view: View) -> Element | None:
     subject = view.subject
     if (reference := subject.reference) is None:
-        words = (
-            "No saving is claimed: there is no baseline, and no tested mix has results at these conditions."
-        )
+        words = "No saving is claimed: there is no baseline, and the data lacks the amounts or results to compare."
         return tag("p", words, id="saving") if subject.tested else None
     changes = _changes(view, reference)
     if reference.rows is None:

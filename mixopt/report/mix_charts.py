@@ -108,7 +108,7 @@ def _tested(view: View, across: str, upward: str) -> tuple[list[Spec], str]:
     x, y = (view.scale(name)(tested.columns[name]) for name in (across, upward))
     known = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
     if not len(known):
-        return [], " No tested mix has these figures at the problem's conditions."
+        return [], " The data gives no tested mix both figures at the problem's conditions."
     drawn, remark = c.thinned(len(known))
     traces = []
     for compliant, name, colour, symbol in (
