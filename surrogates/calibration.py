@@ -13,6 +13,7 @@ from mixopt.surrogates.spread import LOGITS, Remoteness, SecondOpinion, Spread
 ENOUGH_GROUPS = 30  # with fewer, the results are told that their bounds were widened
 MAX_SITES = 1500
 MIN_REPEATED = 5  # sites, before repeated tests are believed about the scatter
+COPIES_WITHIN = 0.03  # of an error's scale: one result, rounded in two ways
 MAX_SCATTER = 0.75
 ANCHORS = np.array([0.875, 0.9, 0.925, 0.95])  # chances at which each tail is matched to the errors
 TAILS = np.array([3.0, 4.0, 6.0, 10.0, 20.0])  # Student's degrees of freedom
@@ -73,21 +74,8 @@ def fit_spread(
     share = scatter**2 / np.mean(sizes**2) if repeated is None else repeated / np.mean(scaled**2)
     share, scores = min(float(share), MAX_SCATTER), _fit_scores(scaled, weights, count)
     extent = np.array([y.min(), y.max(), deviation])
-    spread = Spread(
-        remoteness,
-        folds,
-        samples.time,
-        origin,
-        offset,
-        ranges,
-        slopes,
-        extent,
-        share,
-        scores,
-        average,
-        excess,
-        second,
-    )
+    scale_model = (samples.time, origin, offset, ranges, slopes, extent)
+    spread = Spread(remoteness, folds, *scale_model, share, scores, average, excess, second)
     if count >= ENOUGH_GROUPS:
         return spread, ()
     return spread, (f"only {count} mixes are too few to calibrate the bounds, so they were widened",)
@@ -107,7 +95,7 @@ def _towards_average(
     A model that has fitted some noise overstates its highs, and those are what an optimiser picks.
     """
     powers = np.vander(when, 3, increasing=True)
-    average = np.linalg.lstsq(powers, held_out, rcond=1e-9)[0]
+    average = np.linalg.lstsq(powers, held_out, rcond=1e-9)[0].astype(float)
     gaps = powers @ average - held_out
     excess = _share_of_gap(y - held_out, gaps, weights, belief=0.3)
     return average, excess, held_out + excess * gaps
@@ -174,11 +162,14 @@ def _plausibility(sizes: Floats, weights: Floats, tails: float) -> float:
 
 
 def _repeat_variance(y: Floats, scale: Floats, site: Ints, times: Floats) -> float | None:
-    """The variance of repeated tests, in units of `scale`. Equal results are copies, not repeats.
+    """The variance of repeated tests, in units of `scale`. All but equal results are copies, not repeats.
 
     It is a low estimate that ignores wild repeats, since more scatter means a narrower bound on the mean.
     """
     results, rows = np.unique(np.column_stack([site, times, y]), axis=0, return_index=True)
+    steps = np.diff(results, axis=0, prepend=np.nan)
+    distinct = steps[:, :2].any(axis=1) | (steps[:, 2] > COPIES_WITHIN * scale[rows])
+    results, rows = results[distinct], rows[distinct]
     _, test, repeats = np.unique(results[:, :2], axis=0, return_inverse=True, return_counts=True)
     sites = len(np.unique(results[repeats[test] > 1, 0]))
     if sites < MIN_REPEATED:

@@ -16,7 +16,7 @@ from mixopt.surrogates.predictors.process import BUMPS, ProcessMean
 from mixopt.surrogates.samples import Samples
 from mixopt.surrogates.sites import find_sites, site_columns, standard_scales, time_origin, times_of
 
-BLOCK_POINTS, BLOCK_SITES = 1000, 400  # the likelihood is summed over neighbourhoods of at most this size
+BLOCK_POINTS, BLOCK_SITES = 900, 400  # the likelihood is summed over neighbourhoods of at most this size
 TUNED_ON = 3000  # points at most
 EXACT_POINTS, EXACT_SITES = 4000, 1500  # beyond either, all points are projected on to LANDMARKS of them
 LANDMARKS = 800

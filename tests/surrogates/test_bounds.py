@@ -120,6 +120,13 @@ def test_the_mean_is_bounded_more_tightly_than_a_test_and_still_held():
     assert np.mean(truth(unseen.X) >= forecast.quantile(0.1, of_mean=True)) > 0.9
 
 
+def test_rounded_copies_of_results_do_not_hide_the_scatter():
+    samples = curves(31, ages=[7.0, 7.0, 14.0, 14.0, 28.0, 28.0])
+    samples.y[1::6], samples.y[3::6] = samples.y[::6].round(2), samples.y[2::6].round(2)
+    forecast = train(samples, "gaussian_process").forecast(samples.X)
+    assert np.median(width(forecast, of_mean=True) / width(forecast)) < 0.9
+
+
 def test_few_mixes_widen_the_bounds_and_say_so():
     covered = []
     for seed in range(12):
