@@ -61,14 +61,23 @@ def to_json(content: Any) -> str:
     """Strict JSON: DataFrames become lists of rows, and numbers that are not finite become null."""
 
     def plain(value: Any) -> Any:
+        if isinstance(value, float):
+            return value if math.isfinite(value) else None
+        if isinstance(value, str):
+            return value
         if hasattr(value, "columns"):
-            return plain(value.to_dict("records"))
+            names = [str(name) for name in value.columns]
+            columns = [
+                column.tolist() if column.dtype.kind in "biu" else [plain(cell) for cell in column.tolist()]
+                for _, column in value.items()
+            ]
+            return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
         if hasattr(value, "tolist"):
             return plain(value.tolist())
         if isinstance(value, dict):
             return {str(key): plain(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return [plain(item) for item in value]
-        return None if isinstance(value, float) and not math.isfinite(value) else value
+        return value
 
     return json.dumps(plain(content), allow_nan=False)

@@ -42,7 +42,7 @@ def expand(name: str, value: Any) -> Any:
         value = {"value": value}
     role = value.get("role") or role_of(name)
     unit = "%" if name == "air" else {"age": "days", "temperature": "C"}.get(str(role))
-    return {"role": role, "unit": unit, **value}
+    return {"role": role, "unit": unit} | {key: item for key, item in value.items() if item is not None}
 
 
 def _is_quantity(text: str) -> bool:

@@ -92,14 +92,8 @@ def _nearest(space: Space, limits: list[Limit], conflict: list[Limit]) -> tuple[
         return high
 
     loose = [limit for limit in limits if limit.source not in BUILT_IN_SOURCES]
-    # An equality outside the conflict sets the mix's scale or make-up, and holds if it can.
-    if (
-        point(
-            firmer := [each for each in loose if each in conflict or each.comparisons[0].sign != "=="],
-            LARGEST_MISS,
-        )
-        is not None
-    ):
+    firmer = [limit for limit in loose if limit in conflict or not limit.sets_size]
+    if point(firmer, LARGEST_MISS) is not None:
         loose = firmer
     if point(loose, LARGEST_MISS) is None:
         return None

@@ -68,7 +68,8 @@ class Polytope:
         self.box = np.stack([lower, upper, steps, scale, width, choices])
 
     def _extremes(self, lower: Floats, upper: Floats) -> Floats:
-        points, unbounded = [], []
+        points: list[Floats] = []
+        unbounded = []
         for j in range(len(lower)):
             for sign, end in ((1, lower[j]), (-1, upper[j])):
                 if any(point[j] == end for point in points):

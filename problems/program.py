@@ -68,9 +68,9 @@ def _run(code: Ints, constants: Floats, outputs: Ints, count: int, X: Floats, ou
             operation, target, a = code[step, 0], registers[code[step, 1]], registers[code[step, 2]]
             weight, offset = constants[step, 0], constants[step, 1]
             if operation == LOAD:
-                column = np.uint64(code[step, 3])
+                source_column = np.uint64(code[step, 3])  # unsigned: no test for a negative index
                 for i in range(rows):
-                    target[i] = block[i, column]
+                    target[i] = block[i, source_column]
             elif operation == ADD:
                 for i in range(rows):
                     target[i] += weight * a[i]

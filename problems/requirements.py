@@ -67,6 +67,11 @@ class Limit:
     source: str
     comparisons: tuple[Comparison, ...]
 
+    @property
+    def sets_size(self) -> bool:
+        """Whether it fixes a sum, as `binder == 100` does."""
+        return all(each.sign == "==" and ex.is_linear(each.excess) for each in self.comparisons)
+
     def __str__(self) -> str:
         return self.text if self.source == STATED else f"{self.text} ({self.source})"
 
@@ -84,7 +89,7 @@ def between(name: str, quantity: Sum, low: float, high: float, source: str) -> L
 
 
 def read_goals(vocabulary: Vocabulary) -> list[Goal]:
-    goals = []
+    goals: list[Goal] = []
     for place, side in (("maximize", -1), ("minimize", 1)):
         for text in getattr(vocabulary.problem, place):
             with reading(place, text):
@@ -144,7 +149,7 @@ def _standard_limits(problem: Problem) -> list[tuple[str, str]]:
             f'responses.{standard.response}: under a standard, say how it was tested: specimen = "cylinder" or "cube"'
         )
     kinds = {name: material.kind for name, material in problem.materials.items()}
-    limits = standard.limits(kinds, response and response.specimen, problem.age)
+    limits = standard.limits(kinds, response.specimen if response else None, problem.age)
     if needed := standard.air():
         percent, exposure = needed
         if "air" in problem.conditions:

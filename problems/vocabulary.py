@@ -73,10 +73,13 @@ class Vocabulary:
                 units.append(unit)
         return units
 
-    def _lower(self, node: ast.expr) -> Sum:
-        self._size += 1
+    def _grow(self, parts: int) -> None:
+        self._size += parts
         if self._size > MAX_SIZE:
             raise MixoptError(f"written out, it has more than {MAX_SIZE} parts")
+
+    def _lower(self, node: ast.expr) -> Sum:
+        self._grow(1)
         if self.recorded and (text := syntax.unparse(node)) in self.recorded:
             return ex.as_sum(Variable(text))
         match node:
@@ -202,7 +205,7 @@ class Vocabulary:
                 return ex.apply(name, self._lower(argument))
             case "abs", [argument]:
                 inner = self._lower(argument)
-                self._size += 2 * sum(1 for _ in ex.walk(inner))
+                self._grow(sum(1 for _ in ex.walk(inner)))  # it is written out twice
                 return ex.apply("max", inner, ex.scale(inner, -1))
             case (("min" | "max"), [_, _, *_]):
                 return functools.reduce(functools.partial(ex.apply, name), map(self._lower, arguments))

@@ -30,7 +30,7 @@ COMMANDS = (
 
 
 def run(settings: Settings) -> Findings:
-    rows = []
+    rows: list[tuple] = []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         problem = (

@@ -22,7 +22,7 @@ def run(settings: Settings) -> Findings:
             (folder / "problem.toml").write_text(
                 "\n".join(f"{key} = {_toml(value)}" for key, value in stated.items())
             )
-            times = []
+            times: list[float] = []
             for count in (100,) if settings.quick else (100, *ROWS):  # the first only compiles the kernels
                 synthetic_table(MATERIALS, count).to_csv(folder / "table.csv", index=False)
                 seconds, megabytes = measure(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from mixopt.problems.vocabulary import Vocabulary
 from mixopt.surrogates.arrays import Floats
 from mixopt.tables.reader import Field, read_table
 
-Source = pd.DataFrame | str | PathLike
+Source: TypeAlias = pd.DataFrame | str | PathLike
 VOLUME_TOLERANCE = 0.05  # weighing and densities explain this much; beyond it the masses are nominal
 
 
@@ -68,7 +69,7 @@ class MixTable:
         if (volumes := self.volumes()) is None:
             return self
         room = 1 - (
-            self.columns["air"] / 100 if "air" in self.problem.all_conditions else self.problem.data.air
+            self.stack(["air"])[:, 0] / 100 if "air" in self.problem.all_conditions else self.problem.data.air
         )
         far = (np.abs(volumes - room) > VOLUME_TOLERANCE) & (volumes > 0)
         if not far.any():

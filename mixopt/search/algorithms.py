@@ -35,6 +35,8 @@ class TaskProblem(MixProblem):
 class Annealing(Algorithm):
     """mixopt's default search, for `pymoo.optimize.minimize` on a problem from `mixopt.to_pymoo`."""
 
+    termination: Any
+
     def __init__(self, evaluations_per_generation: int = 2000, **options: Any) -> None:
         super().__init__(**options)
         self.evaluations_per_generation = evaluations_per_generation

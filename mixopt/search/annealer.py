@@ -33,7 +33,11 @@ class Objective(Protocol):
 
 def default_evaluations(polytope: Polytope, objective: Objective) -> int:
     """More for more variables and goals, and fewer for slow models."""
-    size = max(np.count_nonzero(polytope.box[moves.WIDTH]), 2) / 7 * (1.5 if len(objective.linear) > 2 else 1)
+    size = (
+        max(int(np.count_nonzero(polytope.box[moves.WIDTH])), 2)
+        / 7
+        * (1.5 if len(objective.linear) > 2 else 1)
+    )
     return int(size * np.clip(EFFORT / (objective.cost + 1), 40_000, 150_000))
 
 

@@ -35,8 +35,10 @@ def explain_failure(task: Task, seed: int) -> InfeasibleError:
     ]
     lines += [f"  {limit}" for limit in conflict]
     for comparison in (each for limit in conflict for each in limit.comparisons):
-        side, plain = comparison.cautious_sides[0], {r: r.plain for r in ex.readings(comparison.quantity)}
-        bound, predicted = assessment.compute([side, ex.substitute(comparison.quantity, {**plain})])[0]
+        plain = ex.substitute(
+            comparison.quantity, {each: each.plain for each in ex.readings(comparison.quantity)}
+        )
+        bound, predicted = assessment.compute([comparison.cautious_sides[0], plain])[0]
         spread = f" as a cautious bound (predicted {predicted:.4g})" if bound != predicted else ""
         lines.append(f"The best found for {comparison.text}: {bound:.4g}{spread}")
     if (admitted := _admitting_confidence(task, conflict, seed)) is not None:

@@ -38,7 +38,7 @@ def check(problem: Problem) -> pd.DataFrame:
         return rows_of(space, [comparison for limit in some for comparison in limit.comparisons])
 
     stated = [limit for limit in limits if limit.source not in BUILT_IN_SOURCES]
-    frame = [limit for limit in limits if limit not in stated or _sets_size(limit)]
+    frame = [limit for limit in limits if limit not in stated or limit.sets_size]
     quantities = {each.name: (each.quantity, str(limit)) for limit in stated for each in limit.comparisons}
     try:
         region = Region(problem, limits)
@@ -67,10 +67,6 @@ def check(problem: Problem) -> pd.DataFrame:
     found = pd.DataFrame(ranges, columns=COLUMNS)
     found.attrs["notes"] = notes
     return found
-
-
-def _sets_size(limit: Limit) -> bool:
-    return all(each.sign == "==" and ex.is_linear(each.excess) for each in limit.comparisons)
 
 
 def _range(space: Space, rows: list[Row], quantity: Sum) -> tuple[float, float]:

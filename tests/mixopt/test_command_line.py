@@ -114,14 +114,16 @@ try:
     main()
 except SystemExit as stop:
     assert not stop.code
-print(*sys.modules)
+print('\\n', *sys.modules)
 """
 
 
 def test_heavy_libraries_load_only_when_needed(run):
-    assert not {"numpy", "pandas", "numba", "pydantic"} & set(python(LOADED.format("--help")).split())
+    assert not {"numpy", "pandas", "numba", "pydantic"} & set(
+        python(LOADED.format("--help")).splitlines()[-1].split()
+    )
     run("fit p.toml")
-    loaded = set(python(LOADED.format("solve p.toml --evaluations 1000")).split())
+    loaded = set(python(LOADED.format("solve p.toml --evaluations 1000")).splitlines()[-1].split())
     assert (
         "numba" in loaded
         and not {"sklearn", "xgboost", "statsmodels", "optuna", "plotly", "scipy.stats"} & loaded
@@ -147,7 +149,8 @@ import tempfile, mixopt
 def refuse(*args, **options):
     raise PermissionError
 tempfile.TemporaryFile = refuse  # how numba tries a folder for its cache
-print(mixopt.describe(mixopt.example("oxide-ratios"), dict(fly_ash=1, slag=3, waterglass=1, naoh_solution=1, water=1)).binder[0])
+mix = dict(fly_ash=1, slag=3, waterglass=1, naoh_solution=1, water=1)
+print(mixopt.describe(mixopt.example("oxide-ratios"), mix).binder[0])
 from mixopt.problems import program
 print(program._run.stats.cache_path)
 """

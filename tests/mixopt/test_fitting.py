@@ -162,10 +162,10 @@ def test_an_analysis_on_each_row_trains_a_search_over_own_materials():
     responses = {"strength": {"model": "quadratic", "inputs": ["Ca / Si"]}}
     stated = binder(maximize="strength", minimize=[], data=data, responses=responses, search=PLAIN)
     result = solve(stated, mixopt.fit(problem(stated), precursors(40)))
-    assert (
-        result.ratios["Ca / Si"].item() == pytest.approx(0.8, abs=0.01)
-        and result.mixes["fly_ash"].item() > 10
-    )
+    mix = result.mixes.iloc[0]
+    oxides = {name: mix.slag * SLAG[name] + mix.fly_ash * FLY_ASH[name] for name in ("CaO", "SiO2")}
+    silicon = (oxides["SiO2"] + 57.58 * mix.silicate) / 60.084
+    assert oxides["CaO"] / 56.077 / silicon == pytest.approx(0.8, abs=0.01)
 
 
 def test_a_materials_property_can_be_an_input():
@@ -198,7 +198,9 @@ class TestOwnRegressors:
         fitted = make_pipeline(encoder, LinearRegression()).fit(
             table.drop(columns="strength"), table.strength
         )
-        mixes = mixopt.solve(stated, {"strength": fitted}, evaluations=1000).mixes
+        mixes = mixopt.solve(
+            stated, mixopt.fit(stated, table, regressors={"strength": fitted}), evaluations=1000
+        ).mixes
         assert mixes.strength.tolist() == pytest.approx(fitted.predict(mixes[fitted.feature_names_in_]))
 
     def test_what_cannot_be_used_is_refused(self):

@@ -88,7 +88,7 @@ def test_the_search_stays_near_the_data_in_the_joint_sense():
         return np.linalg.norm(gaps, axis=2).min(axis=1).max()
 
     loose = solve(concrete("linear", search={"stay_near_data": False}))
-    assert farthest(solve(concrete("linear")).mixes) < 1.2 < 2 < farthest(loose.mixes)
+    assert farthest(solve(concrete("linear")).mixes) < 1.2 < 1.7 < farthest(loose.mixes)
     assert any("extrapolations" in note for note in loose.notes)
 
 

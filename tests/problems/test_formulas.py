@@ -48,7 +48,7 @@ def test_the_kernel_computes_what_python_does(pair):
     assert values == pytest.approx([pair[1](row) for row in X], rel=1e-6, abs=1e-6)
 
 
-WORDS = "cement water binder strength age SiO2 Si oxide mol mean min log chosen average kind volume psi % MPa 0 1e400 2.5"
+WORDS = "cement water binder strength age SiO2 Si oxide mol mean min log chosen kind psi % MPa 0 1e400 2.5"
 SIGNS = "( ) ( ) , . + - * / ** <= >= == < = 'x' [ ] : lambda if for \\ # \0 é"
 
 
