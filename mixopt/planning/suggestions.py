@@ -113,7 +113,7 @@ class _Objective:
         self._apart = np.where(box[moves.CHOICES] > 0, 0, DISTINCT * box[moves.WIDTH]) + 1e-9
         self._known = tested_mixes(task.models)
         self.linear: list[Row | None] = [None]
-        self.cost = improvement.cost
+        self.cost, self.smooth = improvement.cost, False
 
     def pick(self, mix: Floats) -> None:
         self._improvement.pick(mix)

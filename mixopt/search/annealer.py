@@ -12,12 +12,14 @@ from mixopt.problems.linear import Row
 from mixopt.problems.polytope import Polytope
 from mixopt.search import chains
 from mixopt.search.archive import Archive, spread_out
+from mixopt.search.polish import polished
 from mixopt.surrogates.arrays import Floats
 
 CHAINS = 64
 FIRST_CYCLE, LONGEST_CYCLE = 30, 150  # sweeps, for seven variables
 HOT, WARM, COLD = 0.03, 0.007, 2e-4  # temperatures, like gains, are shares of a goal's spread over the region
 STALLED = 0.005  # a cycle that gains less has stopped gaining
+POLISHED = 4  # points, each time that cycles stop gaining
 TIE_BREAK = 0.05  # the weight of the capped goals
 EFFORT = 250_000  # microseconds of model time, by the models' own estimates, for a search of typical size
 
@@ -27,6 +29,7 @@ class Objective(Protocol):
 
     linear: list[Row | None]  # one for each goal: its row, if it is linear
     cost: float  # rough microseconds a point
+    smooth: bool
 
     def __call__(self, points: Floats) -> Floats: ...
 
@@ -54,13 +57,14 @@ class Annealer:
         self, polytope: Polytope, objective: Objective, seed: int, starts: Floats | None = None
     ) -> None:
         self.polytope, self.objective, self.goals = polytope, objective, len(objective.linear)
+        self._main = next((k for k, row in enumerate(objective.linear) if row is None), 0)
+        self.evaluations = 0
         self._rng = rng = np.random.default_rng(seed)
         optima = [polytope.program.minimise(row.weights) for row in objective.linear if row is not None]
         known = np.array([polytope.centre, *(point for point in optima if point is not None)])
         known = known if starts is None else np.vstack([known, starts])
         self._points = np.vstack([polytope.repair(known, rng), polytope.sample(3 * CHAINS, rng)])
-        self._values = objective(self._points)
-        self.evaluations = len(self._points)
+        self._values = self._evaluate(self._points)
         self._scales = _spread(self._values)
         self.archive = Archive(len(polytope.centre), self.goals, self._scales, self.evaluations)
         self.archive.offer(self._points, self._values)
@@ -105,6 +109,25 @@ class Annealer:
                 before, was_feasible = self._best_energy(aims), self.archive.feasible
                 yield from self._cycle(points[chosen], values[chosen], aims.copy(), cooling(WARM), False)
                 gain = before - self._best_energy(aims) if was_feasible == self.archive.feasible else np.inf
+            if self.objective.smooth and self.archive.feasible:
+                self._polish()
+                yield 0
+
+    def _polish(self) -> None:
+        """Follow the gradient from a few points of the front, on one goal each with the others no worse."""
+        archive, goals = self.archive, self.goals
+        chosen = self._rng.permutation(archive.count)[:POLISHED]
+        for start, values in zip(archive.points[chosen], archive.values[chosen], strict=True):
+            most = np.where(np.arange(len(values)) < goals, values, 0)
+            end = polished(self.polytope, self._evaluate, start, self._main, most, self._local_scales())
+            # The steps or a curved limit may rule out the end itself, but not every point on the way.
+            shares = 1 - np.geomspace(1e-7, 0.5, 16)[:, np.newaxis]
+            trials = self.polytope.repair(start + shares * (end - start), self._rng)
+            archive.offer(trials, self._evaluate(trials))
+
+    def _evaluate(self, points: Floats) -> Floats:
+        self.evaluations += len(points)
+        return self.objective(points)
 
     def _best_energy(self, aims: Floats) -> float:
         return float(chains.energies(self.archive.values, aims).min(axis=1, initial=1e300).mean())
@@ -118,18 +141,25 @@ class Annealer:
         for sweep, temperature in enumerate(temperatures.tolist()):
             done = sweep / len(temperatures)
             chains.propose(states, drifts, trials, self._movers, *faces, 0.02 * 0.15**done, stream)
-            values = self.objective(trials)
+            values = self._evaluate(trials)
             sharing = 0.1 + 0.15 * done if apart else 0.25
             chains.accept(
                 trials, values, states, held, drifts, aims, temperature * (done < 0.85), sharing, stream
             )
             self.archive.offer(trials, values)
-            self.evaluations += CHAINS
             yield sweep
+
+    def _local_scales(self) -> Floats:
+        """The spreads, less where the goals vary far more over the region than near the front."""
+        scales, front = self._scales.copy(), self.archive.values[:, : self.goals]
+        if self.archive.feasible:
+            nearby = 3 * (np.ptp(front, axis=0) if len(front) >= 8 else np.abs(front).max(axis=0))
+            scales[: self.goals] = np.clip(nearby, 1e-4 * scales[: self.goals], scales[: self.goals])
+        return scales
 
     def _aims(self) -> Floats:
         """Each chain's weights, caps and penalties, for the goals and then the limits."""
-        goals, scales, linear = self.goals, self._scales, self.objective.linear
+        goals, main, scales, linear = self.goals, self._main, self._local_scales(), self.objective.linear
         aims = np.zeros((5, CHAINS, len(scales)))
         aims[chains.PENALTIES] = 2 * np.exp(self._rng.uniform(-1, 1.5, (CHAINS, 1))) / scales
         aims[chains.LEAST_PENALTIES] = 0.05 * aims[chains.PENALTIES]
@@ -141,7 +171,6 @@ class Annealer:
             return aims
         front = self.archive.values[:, :goals]
         span = np.maximum(np.ptp(front, axis=0), 0.1 * scales[:goals])
-        main = next((k for k, row in enumerate(linear) if row is None), 0)
         others, ends = [k for k in range(goals) if k != main], 2
         weights[:], weights[:, main] = TIE_BREAK / span, 1 / scales[main]
         if others:

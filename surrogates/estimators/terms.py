@@ -10,7 +10,9 @@ from mixopt.surrogates.estimators.compiled import standardise, varies
 
 MAX_TERMS = 1000
 NEARLY_CONSTANT = 1e-3  # variance of a unit-length blend of standardised inputs: a spread of 3%
-ALIASED = 1e-6  # share of a term's length that the earlier terms leave unexplained
+ALIASED = (
+    1e-3  # share of a term's length that the earlier terms leave unexplained; less is rounding in the table
+)
 
 
 def free_inputs(X: Floats) -> Ints:
