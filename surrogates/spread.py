@@ -6,9 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from mixopt.surrogates.arrays import Floats, Ints
-from mixopt.surrogates.jit import kernel
+from mixopt.surrogates.distances import single, soft_log_distances
 from mixopt.surrogates.predictors.base import Predictor
-from mixopt.surrogates.predictors.process import squared_distances
 from mixopt.surrogates.storage import Stored
 
 LOGITS = np.linspace(-20, 20, 801)  # the chances at which `Spread.scores` is tabulated
@@ -35,16 +34,19 @@ class Remoteness(Stored):
 
     def logs(self, X: Floats, without: Ints | None = None) -> Floats:
         """The log distance of each row, leaving out the sites of one fold per row."""
-        out = np.empty(len(X))
-        points = np.ascontiguousarray(X[:, self.columns] * self.scales)
-        _log_distances(
-            points, np.full(len(X), -1) if without is None else without, self.sites, self.folds, out
+        points, without = (
+            single(X[:, self.columns] * self.scales),
+            np.full(len(X), -1) if without is None else without,
         )
-        return out
+        return soft_log_distances(points, without, self._sites, self.folds, NEAR)
+
+    @cached_property
+    def _sites(self) -> np.ndarray:
+        return single(self.sites)
 
     @property
     def cost(self) -> float:
-        return 0.1 + len(self.folds) * (0.0003 + 0.00005 * len(self.columns))
+        return 0.1 + len(self.folds) * (0.0002 + 0.00003 * len(self.columns))
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,15 +128,3 @@ class Spread(Stored):
 
     def chance(self, score: Floats) -> Floats:
         return 1 / (1 + np.exp(-np.interp(score, self.scores, LOGITS)))
-
-
-@kernel(fastmath=True)
-def _log_distances(points: Floats, without: Ints, sites: Floats, folds: Ints, out: Floats) -> None:
-    squares = np.empty(len(folds))
-    for row in range(len(points)):
-        squared_distances(points[row], sites, squares)
-        total, own = 1e-200, without[row]
-        for j in range(len(folds)):
-            near = 1 / (squares[j] + NEAR * NEAR)
-            total += 0.0 if folds[j] == own else (near * near) * (near * near)
-        out[row] = -np.log(total) / 8

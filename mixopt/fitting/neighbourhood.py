@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from mixopt.surrogates.arrays import Bools, Floats, Ints
-from mixopt.surrogates.jit import kernel
+from mixopt.surrogates.distances import least_distances, single
 from mixopt.surrogates.storage import Stored
 
 MAX_ANCHORS = 1000
@@ -29,22 +29,22 @@ class Neighbourhood(Stored):
         counted = ~ignored & (spread > 1e-9 * np.maximum(np.abs(lower), np.abs(upper)))
         weights = np.where(counted, 1 / np.where(counted, spread, 1), 0)
         anchors = np.unique(_thinned(X[first]) * weights, axis=0)
-        gaps = _nearest(anchors, np.ascontiguousarray(anchors.T, dtype=np.float32), True)
+        gaps = least_distances(single(anchors), single(anchors.T), True)
         radius = np.quantile(gaps, TYPICAL_GAP) if len(anchors) > 1 else 1.0
         return cls(tuple(inputs), lower, upper, weights / max(radius, 1e-6), X[first], numbers)
 
     @cached_property
     def _anchors(self) -> np.ndarray:
-        return np.ascontiguousarray((_thinned(self.mixes) * self.weights).T, dtype=np.float32)
+        return single((_thinned(self.mixes) * self.weights).T)
 
     @property
     def cost(self) -> float:
         """Rough microseconds a row."""
-        return 1e-4 * self._anchors.size
+        return 3e-5 * self._anchors.size
 
     def distance(self, X: Floats) -> Floats:
         """To the nearest tested mix. Up to 1 is near: four in five tested mixes have a neighbour that close."""
-        return _nearest(X * self.weights, self._anchors, False)
+        return least_distances(single(X * self.weights), self._anchors, False)
 
     def nearest(self, X: Floats, count: int) -> tuple[Ints, Floats]:
         """The numbers of the tested mixes nearest to each row, and their distances."""
@@ -58,27 +58,3 @@ def _thinned(mixes: Floats) -> Floats:
     if len(mixes) <= MAX_ANCHORS:
         return mixes
     return mixes[np.random.default_rng(0).choice(len(mixes), MAX_ANCHORS, replace=False)]
-
-
-@kernel
-def _nearest(points: Floats, anchors: np.ndarray, are_anchors: bool) -> Floats:
-    distances = np.empty(points.shape[0])
-    squares = np.empty(anchors.shape[1], dtype=np.float32)
-    bits = squares.view(
-        np.uint32
-    )  # floats that are not negative order as their bits do, and integers vectorise
-    for i in range(points.shape[0]):
-        for k in range(len(squares)):
-            squares[k] = 0
-        for j in range(points.shape[1]):
-            value, column = np.float32(points[i, j]), anchors[j]
-            for k in range(len(squares)):
-                squares[k] += (column[k] - value) * (column[k] - value)
-        if are_anchors:
-            squares[i] = np.inf
-        least = bits[0]
-        for k in range(len(squares)):
-            least = min(least, bits[k])
-        bits[0] = least
-        distances[i] = np.sqrt(squares[0])
-    return distances

@@ -95,8 +95,8 @@ class Annealer:
             aims = self._scouting_aims() if scouting else self._aims()
             # The first start is greedy, for a quick answer; later ones reach further down the first points.
             depth = CHAINS if self.goals == 1 and not scouting else 30 if restart else 6
-            ranked = np.argsort(chains.energies(self._values, aims), axis=1, kind="stable")
-            chosen = ranked[np.arange(CHAINS), self._rng.permutation(CHAINS) % depth]
+            table, ranks = chains.energies(self._values, aims), self._rng.permutation(CHAINS) % depth
+            chosen = (table == np.sort(table, axis=1)[np.arange(CHAINS), ranks, np.newaxis]).argmax(axis=1)
             yield from self._cycle(
                 self._points[chosen], self._values[chosen], aims, cooling(HOT), restart > 0
             )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mixopt.surrogates.arrays import Floats, Ints
+from mixopt.surrogates.distances import squared_distances
 from mixopt.surrogates.jit import kernel
 from mixopt.surrogates.predictors.base import Predictor
 
@@ -57,23 +58,6 @@ class ProcessMean(Predictor):
     @property
     def smooth(self) -> bool:
         return True
-
-
-@kernel(fastmath={"contract"})
-def squared_distances(point: Floats, sites: Floats, out: Floats) -> None:
-    """From one point to each column of `sites`."""
-    d, count = sites.shape
-    for j in range(count):
-        out[j] = 0.0
-    for i in range(0, d - 3, 4):  # four inputs a pass: `out` is the bottleneck
-        p, q, r, s = point[i], point[i + 1], point[i + 2], point[i + 3]
-        for j in range(count):
-            a, b, c, e = sites[i, j] - p, sites[i + 1, j] - q, sites[i + 2, j] - r, sites[i + 3, j] - s
-            out[j] += a * a + b * b + c * c + e * e
-    for i in range(d - d % 4, d):
-        p = point[i]
-        for j in range(count):
-            out[j] += (sites[i, j] - p) * (sites[i, j] - p)
 
 
 @kernel(fastmath=True)
