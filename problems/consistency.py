@@ -8,20 +8,24 @@ from mixopt.problems import syntax
 from mixopt.problems.errors import MixoptError
 from mixopt.problems.problem import Problem
 from mixopt.problems.quantities import Quantities
-from mixopt.problems.requirements import baseline_mix, read_goals, stated_limits
+from mixopt.problems.requirements import baseline_mix, read_goals, readings_in, stated_limits
 from mixopt.problems.vocabulary import FUNCTIONS, Vocabulary, reading
 
 MAX_GOALS = 10
-RESERVED = frozenset((*Quantities({}).named(), *FUNCTIONS, "recommended", "distance"))
+RESERVED = frozenset((*Quantities({}).named(), *FUNCTIONS, "recommended", "distance", "mix", "row"))
 
 
 def check_problem(problem: Problem) -> None:
     _check_names(problem)
     _check_air(problem)
     vocabulary = Vocabulary(problem)
-    if len(read_goals(vocabulary)) > MAX_GOALS:
+    if len(goals := read_goals(vocabulary)) > MAX_GOALS:
         raise MixoptError(f"a problem may have at most {MAX_GOALS} goals")
-    stated_limits(vocabulary)
+    for each in readings_in(goals, stated_limits(vocabulary)):
+        if each.at and each.plain.label in (*problem.variables, *problem.responses):
+            raise MixoptError(
+                f"{each.plain.label}: results give this name to {each.response}; choose another"
+            )
     baseline_mix(problem)
     tabled = Vocabulary(problem, recorded_formulas(problem).values())
     for key in recorded_formulas(problem):

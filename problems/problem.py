@@ -116,7 +116,7 @@ class Problem(Section):
     def age(self) -> str | None:
         """The name of the condition that is the age at test."""
         ages = [name for name, condition in self.conditions.items() if condition.role == "age"]
-        return "age" if "age" in ages else next(iter(ages), None)
+        return min(ages, key=lambda name: (name != "age", "age" not in name.lower().split("_")), default=None)
 
     @property
     def air_fraction(self) -> float:
@@ -159,6 +159,9 @@ class Problem(Section):
         named = re.search(r"strength|compress|flexur|tensile|^u?cs$|^fc", response.lower()) is not None
         return named or unit in ("mpa", "psi", "ksi", "n/mm2")
 
+    def is_workability(self, response: str) -> bool:
+        return re.search(r"slump|flow|spread|workab|consisten", response.lower()) is not None
+
     def air_factor(self, response: str) -> float:
         """The share of a response that is left after the added air's `air_loss`."""
         added = 0.0 if "air" in self.all_conditions else self.added_air
@@ -175,9 +178,21 @@ class Problem(Section):
             return self.responses[name].unit or ("MPa" if self.is_strength(name) else None)
         return condition.unit if (condition := self.all_conditions.get(name)) else None
 
+    def step(self, material: str) -> float:
+        """What can be weighed of it; 0 if any amount can."""
+        stated = self.materials[material]
+        if stated.step is not None or not self.search.round:
+            return stated.step or 0.0
+        return 0.01 if self.basis == "mass" or stated.kind == "admixture" else 0.1
+
     def to_dict(self) -> dict[str, Any]:
         """Plain data that `model_validate` takes back."""
         return self.model_dump(mode="json", exclude_defaults=True)
+
+
+def require_problem(problem: object) -> None:
+    if not isinstance(problem, Problem):
+        raise MixoptError(f"expected a Problem, not a {type(problem).__name__}; read a file with mixopt.load")
 
 
 def load(path: str | PathLike) -> Problem:

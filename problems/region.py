@@ -92,11 +92,10 @@ class Region:
     def _steps(self, rows: list[Row]) -> Floats:
         problem, steps = self.problem, np.zeros(len(self.names))
         for j, (name, entry) in enumerate((problem.materials | problem.all_conditions).items()):
-            if entry.step is not None or not problem.search.round:
+            if name in problem.materials:
+                steps[j] = problem.step(name)
+            elif entry.step is not None or not problem.search.round:
                 steps[j] = entry.step or 0
-            elif name in problem.materials:
-                fine = problem.basis == "mass" or problem.materials[name].kind == "admixture"
-                steps[j] = 0.01 if fine else 0.1
             else:  # three or four digits of its range
                 ends = [
                     row.most / row.weights[j]

@@ -12,6 +12,7 @@ from mixopt.problems import expression as ex
 from mixopt.problems.conditions import encode
 from mixopt.problems.consistency import recorded_formulas
 from mixopt.problems.errors import MixoptError, did_you_mean
+from mixopt.problems.materials import AGGREGATE
 from mixopt.problems.problem import Problem
 from mixopt.problems.program import Program
 from mixopt.problems.units import in_unit
@@ -21,6 +22,7 @@ from mixopt.tables.reader import Field, read_table
 
 Source: TypeAlias = pd.DataFrame | str | PathLike
 VOLUME_TOLERANCE = 0.05  # weighing and densities explain this much; beyond it the masses are nominal
+FINE_TOLERANCE = 0.003  # rounding explains this much
 
 
 @dataclass(frozen=True)
@@ -64,14 +66,31 @@ class MixTable:
         except MixoptError:
             return None
 
-    def at_unit_volume(self) -> "MixTable":
+    def _room(self) -> Floats | float:
+        problem = self.problem
+        return 1 - (self.stack(["air"])[:, 0] / 100 if "air" in problem.all_conditions else problem.data.air)
+
+    def volume_tolerance(self) -> float:
+        """How far from 1 m3 a row may be and stay as written: hardly at all if the aggregates cannot make it up.
+
+        A series with the same aggregates in every mix has no other way to reach 1 m3 inside its tested ranges.
+        """
+        slack = [
+            np.ptp(self.columns[name]) / (material.factor("density") or np.inf)
+            for name, material in self.problem.materials.items()
+            if material.kind in AGGREGATE and name in self.columns
+        ]
+        if not slack or (volumes := self.volumes()) is None:
+            return VOLUME_TOLERANCE
+        stuck = np.median(np.abs(volumes - self._room())) > FINE_TOLERANCE + sum(slack) / 2
+        return FINE_TOLERANCE if stuck else VOLUME_TOLERANCE
+
+    def at_unit_volume(self, tolerance: float = VOLUME_TOLERANCE) -> "MixTable":
         """The table with rows that are far from 1 m3 scaled to it."""
         if (volumes := self.volumes()) is None:
             return self
-        room = 1 - (
-            self.stack(["air"])[:, 0] / 100 if "air" in self.problem.all_conditions else self.problem.data.air
-        )
-        far = (np.abs(volumes - room) > VOLUME_TOLERANCE) & (volumes > 0)
+        room = self._room()
+        far = (np.abs(volumes - room) > tolerance) & (volumes > 0)
         if not far.any():
             return self
         factor = np.where(far, room / np.where(far, volumes, 1), 1)

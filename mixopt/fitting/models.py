@@ -11,7 +11,7 @@ import pandas as pd
 
 from mixopt.files import write_files
 from mixopt.fitting.forecaster import Forecaster, ResponseModel, input_expressions, with_bounds
-from mixopt.fitting.mix_table import MixTable, Source, read_mixes
+from mixopt.fitting.mix_table import VOLUME_TOLERANCE, MixTable, Source, read_mixes
 from mixopt.fitting.observations import Observations
 from mixopt.problems.conditions import encode
 from mixopt.problems.errors import MixoptError
@@ -34,6 +34,8 @@ class Evidence(Stored):
     labels: dict[str, tuple]
     mixes: Ints
     per_cubic_metre: bool
+    volume_tolerance: float = VOLUME_TOLERANCE
+    unvaried: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, observations: Observations) -> "Evidence":
@@ -41,8 +43,19 @@ class Evidence(Stored):
         labels = {name: tuple(levels) for name, levels in table.labels.items()}
         rows = tuple(map(str, table.rows.tolist()))
         return cls(
-            table.origin, rows, table.columns, labels, observations.mixes, observations.per_cubic_metre
+            table.origin,
+            rows,
+            table.columns,
+            labels,
+            observations.mixes,
+            observations.per_cubic_metre,
+            observations.volume_tolerance,
+            observations.unvaried,
         )
+
+    def scaled(self, table: MixTable) -> MixTable:
+        """Other mixes, scaled as the tested ones were."""
+        return table.at_unit_volume(self.volume_tolerance) if self.per_cubic_metre else table
 
     def to_frame(self) -> pd.DataFrame:
         frame = pd.DataFrame({"mix": self.mixes} | self.columns, index=pd.Index(self.rows, name="row"))
@@ -89,7 +102,7 @@ class Models(Mapping[str, ResponseModel]):
     ) -> tuple[Forecaster, Floats]:
         """A forecaster for a table's rows and its input, which is scaled as the tested mixes were."""
         if self.evidence is not None:
-            table = table.at_unit_volume() if self.evidence.per_cubic_metre else table
+            table = self.evidence.scaled(table)
             for name, levels in table.labels.items():
                 self.check_levels(name, levels, table.origin)
         forecaster = Forecaster(table.vocabulary, self.responses, readings, confidence=confidence)
@@ -97,7 +110,7 @@ class Models(Mapping[str, ResponseModel]):
 
     def remarks(self, table: MixTable) -> list[str]:
         """On rows that are scaled for prediction, or that lie outside what was tested."""
-        scaled = table.at_unit_volume() if self.evidence and self.evidence.per_cubic_metre else table
+        scaled = self.evidence.scaled(table) if self.evidence else table
         notes = list(scaled.notes[len(table.notes) :])
         for name, model in self.items():
             if (around := model.neighbourhood) is not None:

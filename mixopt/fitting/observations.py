@@ -8,7 +8,7 @@ import numpy as np
 
 from mixopt.fitting import checks
 from mixopt.fitting.features import derived_inputs
-from mixopt.fitting.mix_table import MixTable, Source, read_mixes
+from mixopt.fitting.mix_table import VOLUME_TOLERANCE, MixTable, Source, read_mixes
 from mixopt.fitting.recipes import mix_numbers
 from mixopt.problems import expression as ex
 from mixopt.problems import syntax
@@ -24,6 +24,8 @@ MODELS_WITH_DERIVED_INPUTS = ("auto", "gaussian_process")
 class Observations:
     table: MixTable
     per_cubic_metre: bool  # its rows were scaled to 1 m3 where they were far from it
+    volume_tolerance: float = VOLUME_TOLERANCE  # how far
+    unvaried: tuple[str, ...] = ()  # materials with one amount in every row, before scaling
 
     @property
     def problem(self) -> Problem:
@@ -52,10 +54,20 @@ class Observations:
         if stated is None:
             recorded = sorted(table.vocabulary.recorded, key=list(table.columns).index)
             weighed = [name for name in problem.materials if name in table.columns or not recorded]
-            stated = [*weighed, *recorded, *problem.all_conditions]
+            ageless = problem.age if self._is_fresh(response) else None
+            stated = [*weighed, *recorded, *(name for name in problem.all_conditions if name != ageless)]
         elif "air" in problem.all_conditions and problem.is_strength(response):
             stated = [*stated, "air"]
         return self.one_hot(stated)
+
+    def _is_fresh(self, response: str) -> bool:
+        """Whether it is a workability that was measured once, and written beside results of whatever age."""
+        if not self.problem.is_workability(response) or self.problem.age is None:
+            return False
+        rows = self.rows(response)
+        columns = np.column_stack([self.mixes, self.table.stack([self.problem.age, response])])[rows]
+        mixes, ages, values = (len(np.unique(columns[:, kept], axis=0)) for kept in ([0], [0, 1], [0, 2]))
+        return mixes in (ages, values)
 
     def one_hot(self, stated: list[str]) -> list[str]:
         problem, table = self.problem, self.table
@@ -94,9 +106,11 @@ class Observations:
         own = self.inputs(response)
         X = self.values(response, own)
         varying = np.ptp(X, axis=0) > 1e-12 * np.abs(X).max(axis=0)
+        varying &= ~np.isin(own, self.unvaried)
         if not varying.any():
             raise MixoptError(
-                f"{self.table.origin}: no input of {response} varies, so there is nothing to learn"
+                f"{self.table.origin}: no input of {response} varies, so there is nothing to learn; "
+                "its inputs are the columns named under [materials] and [conditions]"
             )
         names, X = [text for text, varies in zip(own, varying, strict=True) if varies], X[:, varying]
         aged = [position for position, text in enumerate(names) if self.depends_on_age(text)]
@@ -140,4 +154,10 @@ def observe(problem: Problem, data: Source | None = None) -> Observations:
     table = read_mixes(problem, data)
     checks.check_results(table)
     per_cubic_metre = checks.is_per_cubic_metre(table)
-    return Observations(table.at_unit_volume() if per_cubic_metre else table, per_cubic_metre)
+    if not per_cubic_metre:
+        return Observations(table, False)
+    tolerance = table.volume_tolerance()
+    unvaried = [
+        name for name in problem.materials if name in table.columns and not np.ptp(table.columns[name])
+    ]
+    return Observations(table.at_unit_volume(tolerance), True, tolerance, tuple(unvaried))

@@ -155,7 +155,15 @@ def cross_validate(foreign: Foreign, samples: Samples, seed: int) -> Floats:
                 "set confidence = 0.5 to use its plain prediction"
             ) from error
         held_out[unseen] = replace(foreign, regressor=copy).predict(samples.X[unseen])
-    if np.array_equal(held_out, foreign.predict(samples.X)):
+    own = foreign.predict(samples.X)
+    miss, clones_miss = (np.sqrt(np.mean((each - samples.y) ** 2)) for each in (own, held_out))
+    if miss > 3 * max(clones_miss, samples.y.std()):
+        raise MixoptError(
+            f"the {type(foreign.regressor).__name__} misses the test results by {miss:.3g}, and its clones by only "
+            f"{clones_miss:.3g}; was it fitted in other units, or on inputs in another order than "
+            f"{', '.join(samples.names)}?"
+        )
+    if np.array_equal(held_out, own):
         raise MixoptError(
             "the regressor's clones do not refit, so it has no held-out errors; set confidence = 0.5"
         )

@@ -15,7 +15,7 @@ from mixopt.fitting.neighbourhood import Neighbourhood
 from mixopt.fitting.observations import Observations, observe
 from mixopt.problems.errors import MixoptError, did_you_mean
 from mixopt.problems.expression import Reading
-from mixopt.problems.problem import Problem
+from mixopt.problems.problem import Problem, require_problem
 from mixopt.surrogates.arrays import Floats
 from mixopt.surrogates.samples import Samples
 from mixopt.surrogates.surrogate import Surrogate
@@ -35,6 +35,7 @@ def fit(
     `data` is a DataFrame or file to use in place of the problem's table. `regressors` maps responses to fitted
     scikit-learn regressors, which are used as they are and cross-validated by mix for their bounds.
     """
+    require_problem(problem)
     check_seed(seed)
     own = dict(regressors or {})
     for name in own.keys() - problem.responses.keys():
@@ -64,8 +65,7 @@ def check_seed(seed: int) -> None:
 
 def models_for(problem: Problem, models: GivenModels, seed: int) -> Models:
     """The models that a call should use: newly fitted, the user's regressors, or earlier ones that still apply."""
-    if not isinstance(problem, Problem):
-        raise MixoptError(f"expected a Problem, not a {type(problem).__name__}; read a file with mixopt.load")
+    require_problem(problem)
     check_seed(seed)
     if models is not None and not isinstance(models, Mapping):
         raise MixoptError(
@@ -97,6 +97,9 @@ def _difference(trained: Problem, problem: Problem) -> str | None:
             problem.materials.get(name), "kind", None
         ):
             return f"its {name} was of kind {trained.materials[name].kind}"
+    for name in () if by_formulas else trained.materials:
+        if name not in problem.materials:
+            return f"it also had {name}, which range = [0, 0] would leave out"
     for name in trained.responses.keys() & problem.responses.keys():
         specimen = trained.responses[name].specimen
         if specimen and problem.responses[name].specimen not in (None, specimen):
@@ -127,8 +130,10 @@ def _train(observations: Observations, response: str, seed: int) -> ResponseMode
 
 
 def _neighbourhood(observations: Observations, response: str, inputs: list[str], X: Floats) -> Neighbourhood:
-    aged = np.array([observations.depends_on_age(text) for text in inputs])
-    return Neighbourhood.around(inputs, X, observations.mixes[observations.rows(response)], aged)
+    ignored = np.array(
+        [observations.depends_on_age(text) or text in observations.unvaried for text in inputs]
+    )
+    return Neighbourhood.around(inputs, X, observations.mixes[observations.rows(response)], ignored)
 
 
 def _adopt(

@@ -37,7 +37,7 @@ def _axes(view: View) -> list[str]:
         others = (
             ["co2", *view.problem.materials] if is_response else [each.label for each in subject.predictions]
         )
-        drawn = [name for name in others if np.isfinite(subject.tested.columns[name]).any()]
+        drawn = [name for name in others if np.isfinite(subject.tested.columns.get(name, np.nan)).any()]
         columns += [name for name in drawn if subject.is_known(name)][:1]
     if len(columns) < 2:
         return []

@@ -9,7 +9,7 @@ from mixopt.fitting.models import Models
 from mixopt.fitting.training import GivenModels, models_for
 from mixopt.problems import expression as ex
 from mixopt.problems.expression import Reading
-from mixopt.problems.problem import Problem
+from mixopt.problems.problem import Problem, require_problem
 from mixopt.problems.requirements import VOLUME, all_limits, read_goals, readings_in
 from mixopt.results.assessment import Assessment
 
@@ -27,6 +27,7 @@ def describe(
     `mixes` is a DataFrame, a file, or amounts by name. `compliant` says whether every limit is met, and `fails`
     lists those that are not. Models are trained if the problem has responses and data and none are given.
     """
+    require_problem(problem)
     if isinstance(mixes, dict | list | pd.Series):
         one = not isinstance(mixes, list) and not any(np.ndim(value) for _, value in mixes.items())
         mixes = pd.DataFrame([mixes] if one else mixes)

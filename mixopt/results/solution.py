@@ -22,7 +22,6 @@ from mixopt.search.task import Task
 from mixopt.surrogates.arrays import Floats
 
 NEAREST_TESTED = 3
-WORKABILITY = ("slump", "flow", "spread", "workab", "consisten")
 
 
 @dataclass(frozen=True)
@@ -149,8 +148,7 @@ class Solution:
     @cached_property
     def notes(self) -> list[str]:
         problem, notes = self.problem, [*self.task.models.notes, *self.task.notes]
-        limited = [reading.response.lower() for reading in self.task.readings]
-        if not any(word in name for name in limited for word in WORKABILITY):
+        if not any(problem.is_workability(reading.response) for reading in self.task.readings):
             notes.append("Workability was not checked: no limit or goal uses a slump or flow response.")
         if problem.standard is not None:
             notes.append(problem.standard.not_checked)
@@ -162,7 +160,8 @@ class Solution:
             )
         if self.task.neighbourhoods and (far := int((self.task.distances(self.values) > 1.001).sum())):
             notes.append(
-                f"{far} of {len(self.points)} mixes are far from every tested mix; their predictions are extrapolations."
+                f"{far} of {len(self.points)} mixes are far from every tested mix; "
+                "their predictions are extrapolations."
             )
         return notes + factor_notes(self.task)
 

@@ -10,7 +10,7 @@ from mixopt.problems.conflicts import rows_of
 from mixopt.problems.errors import InfeasibleError, MixoptError
 from mixopt.problems.expression import Sum
 from mixopt.problems.linear import Row, Space
-from mixopt.problems.problem import Problem
+from mixopt.problems.problem import Problem, require_problem
 from mixopt.problems.region import Region, space_of
 from mixopt.problems.requirements import BUILT_IN_SOURCES, Limit, all_limits, read_goals
 from mixopt.problems.vocabulary import Vocabulary
@@ -20,11 +20,12 @@ COLUMNS = ["quantity", "limit", "least", "most", "least_alone", "most_alone"]
 
 
 def check(problem: Problem) -> pd.DataFrame:
-    """The range of each limited quantity, goal and material: under every limit, and (`_alone`) under ranges and sizes only.
+    """The range of each limited quantity, goal and material under all limits, and (`_alone`) under ranges and sizes.
 
     Ranges are NaN for what needs a model or is no ratio of linear sums. If the limits conflict, raises
     InfeasibleError with the nearest mix, its misses, and what each conflicting quantity can reach alone.
     """
+    require_problem(problem)
     vocabulary = Vocabulary(problem)
     limits, notes, columns = all_limits(vocabulary), [], {}
     if problem.data.file is not None or problem.data.dataset is not None:
