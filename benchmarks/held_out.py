@@ -65,15 +65,6 @@ def stock_predictions(case: Case, estimator: Any) -> Floats:
     return cross_val_predict(estimator, X, case.frame[case.response], cv=PredefinedSplit(case.frame["fold"]))
 
 
-def boosted_trees(quick: bool) -> Any:
-    """The usual script's model."""
-    from sklearn.ensemble import GradientBoostingRegressor
-
-    return GradientBoostingRegressor(
-        n_estimators=80 if quick else 800, max_depth=4, max_features=3, learning_rate=0.077, random_state=0
-    )
-
-
 @contextmanager
 def _empty_cache() -> Iterator[None]:
     with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, MIXOPT_CACHE=folder):

@@ -17,12 +17,16 @@ def race_problem() -> Problem:
     return Problem.model_validate(mixopt.example("concrete").to_dict() | {"search": off})
 
 
-def race_model(trees: int = 800) -> Any:
+def boosted_trees(trees: int = 800, seed: int = 0) -> Any:
+    """The usual script's model, unfitted."""
     from sklearn.ensemble import GradientBoostingRegressor
 
+    return GradientBoostingRegressor(
+        max_depth=4, max_features=3, n_estimators=trees, learning_rate=0.077, random_state=seed
+    )
+
+
+def race_model(trees: int = 800, seed: int = 0) -> Any:
     problem = race_problem()
     table = pd.read_csv(str(problem.data.file))
-    model = GradientBoostingRegressor(
-        max_depth=4, max_features=3, n_estimators=trees, learning_rate=0.077, random_state=0
-    )
-    return model.fit(table[problem.variables].to_numpy(), table["strength"])
+    return boosted_trees(trees, seed).fit(table[problem.variables].to_numpy(), table["strength"])

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from mixopt.benchmarks.harness import Findings, Settings, fastest
-from mixopt.benchmarks.held_out import boosted_trees, measured_cases, predict_folds, stock_predictions
+from mixopt.benchmarks.held_out import measured_cases, predict_folds, stock_predictions
+from mixopt.benchmarks.race import boosted_trees
 from mixopt.surrogates.samples import Samples
 
 METHOD = (
@@ -56,7 +57,7 @@ def _stock_models(quick: bool, rows: int) -> dict[str, Any]:
 
     trees = 20 if quick else 300
     models = {
-        "boosted trees": boosted_trees(quick),
+        "boosted trees": boosted_trees(80 if quick else 800),
         "extra trees": ExtraTreesRegressor(trees, random_state=0),
         "random forest": RandomForestRegressor(trees, random_state=0),
         "XGBoost": XGBRegressor(n_estimators=trees, learning_rate=0.1, max_depth=4, n_jobs=1),

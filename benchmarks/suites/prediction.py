@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingRegressor
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.neural_network import MLPRegressor
@@ -17,6 +17,7 @@ from sklearn.svm import SVR
 from threadpoolctl import threadpool_limits
 
 from mixopt.benchmarks.harness import Findings, Settings, fastest, timed
+from mixopt.benchmarks.race import boosted_trees
 from mixopt.surrogates.arrays import Floats
 from mixopt.surrogates.catalogue import make_estimator
 from mixopt.surrogates.conversion import compile_predictor
@@ -46,12 +47,9 @@ def run(settings: Settings) -> Findings:
 
 
 def _regressors() -> dict[str, Any]:
-    race = GradientBoostingRegressor(
-        max_depth=4, max_features=3, n_estimators=800, learning_rate=0.077, random_state=0
-    )
     perceptron = MLPRegressor(hidden_layer_sizes=(18,), activation="tanh", solver="lbfgs", random_state=0)
     return {
-        "800 boosted trees (the search race)": race,
+        "800 boosted trees (the search race)": boosted_trees(),
         "XGBoost": make_estimator("xgboost", 0),
         "histogram boosting": HistGradientBoostingRegressor(max_iter=300, random_state=0),
         "random forest": make_estimator("random_forest", 0),

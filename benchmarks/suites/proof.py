@@ -5,10 +5,10 @@ from typing import Any
 import highspy
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import GradientBoostingRegressor
 
 import mixopt
 from mixopt.benchmarks.harness import Findings, Settings, timed
+from mixopt.benchmarks.race import race_model
 from mixopt.certify.proof import certify
 from mixopt.problems.problem import Problem
 from mixopt.results.result import Result
@@ -48,12 +48,7 @@ def capped_race(trees: int, seed: int = 0) -> Result:
     stated = mixopt.example("concrete").to_dict()
     changes = {"limits": [*stated["limits"], "cement <= 200"], "search": _PLAIN | {"round": False}}
     problem = Problem.model_validate(stated | changes | {"maximize": ["strength"], "minimize": []})
-    table = pd.read_csv(str(problem.data.file))
-    regressor = GradientBoostingRegressor(
-        max_depth=4, max_features=3, n_estimators=trees, learning_rate=0.077, random_state=seed
-    )
-    regressor.fit(table[problem.variables], table["strength"])
-    return mixopt.solve(problem, {"strength": regressor}, seed=seed)
+    return mixopt.solve(problem, {"strength": race_model(trees, seed)}, seed=seed)
 
 
 def _ours(result: Result, time_limit: float) -> dict[str, Any]:

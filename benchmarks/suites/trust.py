@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from mixopt.benchmarks.harness import Findings, Settings
-from mixopt.benchmarks.held_out import boosted_trees, measured_cases, predict_folds, stock_predictions
+from mixopt.benchmarks.held_out import measured_cases, predict_folds, stock_predictions
+from mixopt.benchmarks.race import boosted_trees
 from mixopt.benchmarks.tables import Case
 
 PERCENTILES = np.arange(20, 90, 5)
@@ -76,7 +77,8 @@ def _backtest(case: Case, frame: pd.DataFrame, quick: bool) -> list[dict[str, An
     if not cements or not problem.is_strength(case.response):
         return []
     frame = frame.assign(
-        cement=case.frame[cements].sum(axis=1), trees=stock_predictions(case, boosted_trees(quick))
+        cement=case.frame[cements].sum(axis=1),
+        trees=stock_predictions(case, boosted_trees(80 if quick else 800)),
     ).join(case.frame[["fold", "mix"]])
     if problem.age is not None and problem.age in case.frame:
         ages, stated = case.frame[problem.age], problem.conditions[problem.age].fixed

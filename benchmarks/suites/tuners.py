@@ -25,7 +25,7 @@ from mixopt.surrogates.tuning.space import Range, default_space
 
 MODEL = "gradient_boosting"
 SMALL_TABLES = ("aab_binders", "one_part", "yeh_slump")
-LARGE_TABLES = ("boxcrete",)
+LARGE_TABLES = ("boxcrete", "yeh_strength")
 COLOURS = {"bas": "#E69F00", "bayes": "#0072B2", "tpe": "#009E73", "random": "#999999"}
 OTHER_SEEDS = (101, 102)
 METHOD = (
@@ -38,8 +38,8 @@ METHOD = (
     "other model seeds. Times are processor seconds on one thread, with kernels warm. At equal fits and equal "
     "time, each tuner is stopped where the first of the four finished its rehearsals, and the figure is its "
     "least rehearsed MAE, as the mean and standard deviation over seeds. To keep the run short, all four "
-    "tuners run on the three small public tables, only the Bayesian one on boxcrete, and none on "
-    "yeh_strength; --problem runs them on any table."
+    "tuners run on the three small public tables, and only the Bayesian one on the two large "
+    "ones; --problem runs them on any table."
 )
 
 

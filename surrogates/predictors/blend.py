@@ -6,30 +6,19 @@ import numpy as np
 
 from mixopt.surrogates.arrays import Floats
 from mixopt.surrogates.predictors.base import Predictor
+from mixopt.surrogates.predictors.wrappers import Wrapper
 
 
 @dataclass(frozen=True, eq=False)
-class Unwarped(Predictor):
+class Unwarped(Wrapper):
     """y, from a model of (y + shift) ** power. With a power of exactly 1, y may be negative."""
 
-    inner: Predictor
     power: float
     shift: float
 
     def predict(self, X: Floats) -> Floats:
         warped = self.inner.predict(X)
         return (warped if self.power == 1 else np.maximum(warped, 0.0) ** (1 / self.power)) - self.shift
-
-    @property
-    def cost(self) -> float:
-        return self.inner.cost + 0.04
-
-    @property
-    def smooth(self) -> bool:
-        return self.inner.smooth
-
-    def within(self, lower: Floats, upper: Floats) -> Predictor:
-        return replace(self, inner=self.inner.within(lower, upper))
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,10 +17,27 @@ _LINKS: dict[str, Callable[[Floats], Floats]] = {"identity": lambda z: z, "exp":
 
 
 @dataclass(frozen=True, eq=False)
-class RescaledInputs(Predictor):
-    """`inner` on (x - shift) / divisor * factor + offset, which rounds just as scikit-learn's scalers do."""
+class Wrapper(Predictor):
+    """A little smooth arithmetic around another predictor."""
 
     inner: Predictor
+
+    @property
+    def cost(self) -> float:
+        return self.inner.cost + 0.04
+
+    @property
+    def smooth(self) -> bool:
+        return self.inner.smooth
+
+    def within(self, lower: Floats, upper: Floats) -> Predictor:
+        return replace(self, inner=self.inner.within(lower, upper))
+
+
+@dataclass(frozen=True, eq=False)
+class RescaledInputs(Wrapper):
+    """`inner` on (x - shift) / divisor * factor + offset, which rounds just as scikit-learn's scalers do."""
+
     shift: Floats | float = 0.0
     divisor: Floats | float = 1.0  # positive
     factor: Floats | float = 1.0  # positive
@@ -32,40 +49,20 @@ class RescaledInputs(Predictor):
     def predict(self, X: Floats) -> Floats:
         return self.inner.predict(self.rescale(X))
 
-    @property
-    def cost(self) -> float:
-        return self.inner.cost + 0.05
-
-    @property
-    def smooth(self) -> bool:
-        return self.inner.smooth
-
     def within(self, lower: Floats, upper: Floats) -> Predictor:
         return replace(self, inner=self.inner.within(self.rescale(lower), self.rescale(upper)))
 
 
 @dataclass(frozen=True, eq=False)
-class LinkedOutput(Predictor):
+class LinkedOutput(Wrapper):
     """offset + scale * link(inner(x)), for the link "identity", "exp" or "logistic"."""
 
-    inner: Predictor
     link: str = "identity"
     scale: float = 1.0
     offset: float = 0.0
 
     def predict(self, X: Floats) -> Floats:
         return self.offset + self.scale * _LINKS[self.link](self.inner.predict(X))
-
-    @property
-    def cost(self) -> float:
-        return self.inner.cost + 0.02
-
-    @property
-    def smooth(self) -> bool:
-        return self.inner.smooth
-
-    def within(self, lower: Floats, upper: Floats) -> Predictor:
-        return replace(self, inner=self.inner.within(lower, upper))
 
 
 @dataclass(frozen=True, eq=False)
