@@ -137,7 +137,9 @@ class Problem(Section):
     @property
     def all_conditions(self) -> dict[str, Condition]:
         """The conditions, with air among them when only the data can tell what added air does."""
-        unpriced = any(self.is_strength(name) and r.air_loss is None for name, r in self.responses.items())
+        unpriced = any(
+            self.suffers_from_air(name) and r.air_loss is None for name, r in self.responses.items()
+        )
         if self.added_air and unpriced:
             return {
                 **self.conditions,
@@ -156,11 +158,21 @@ class Problem(Section):
 
     def is_strength(self, response: str) -> bool:
         unit = (self.responses[response].unit or "").lower()
-        named = re.search(r"strength|compress|flexur|tensile|^u?cs$|^fc", response.lower()) is not None
+        named = (
+            re.search(r"strength|compress|flexur|tensile|^u?cs[_\d]*d?$|^f_?c", response.lower()) is not None
+        )
         return named or unit in ("mpa", "psi", "ksi", "n/mm2")
 
     def is_workability(self, response: str) -> bool:
         return re.search(r"slump|flow|spread|workab|consisten", response.lower()) is not None
+
+    def suffers_from_air(self, response: str) -> bool:
+        """Strengths do; and where none can be told by its name or unit, so may any response without a unit."""
+        if any(map(self.is_strength, self.responses)):
+            return self.is_strength(response)
+        return (
+            self.responses[response].unit is None and not self.is_workability(response) and response != "air"
+        )
 
     def air_factor(self, response: str) -> float:
         """The share of a response that is left after the added air's `air_loss`."""

@@ -108,6 +108,7 @@ def read_limit(vocabulary: Vocabulary, text: str, source: str = STATED) -> Limit
         sides = [
             (syntax.unparse(node), vocabulary.lower(node, tree)) for node in (tree.left, *tree.comparators)
         ]
+        _check_percents(vocabulary, [tree.left, *tree.comparators], [value for _, value in sides])
         comparisons = []
         for operator, (left, right) in zip(tree.ops, itertools.pairwise(sides), strict=True):
             if (sign := _SIGNS.get(type(operator))) is None:
@@ -119,6 +120,17 @@ def read_limit(vocabulary: Vocabulary, text: str, source: str = STATED) -> Limit
             comparisons.append(Comparison(left[0], left[1], sign, right[1], f"{left[0]} {sign} {right[0]}"))
             ex.cautious(comparisons[-1].excess, 1)  # refuses what cannot be bounded
     return Limit(text.strip(), source, tuple(comparisons))
+
+
+def _check_percents(vocabulary: Vocabulary, nodes: list[ast.expr], values: list[Sum]) -> None:
+    """Refuse `slag >= 30 %`, which would ask for 0.3 kg."""
+    if not any(isinstance(node, ast.Constant) and str(node.value).endswith("%") for node in nodes):
+        return
+    amounts = {(Variable(name), 1.0) for name in vocabulary.problem.materials}
+    for node, value in zip(nodes, values, strict=True):
+        if value.terms and amounts.issuperset(value.terms):
+            mass = syntax.unparse(node)
+            raise MixoptError(f"{mass} is a mass; say what it is a percent of, as in ({mass}) / binder")
 
 
 def stated_limits(vocabulary: Vocabulary) -> list[Limit]:

@@ -46,6 +46,9 @@ class Vocabulary:
         self.recorded = set(recorded)
         self.quantities = Quantities(problem.materials, self.recorded)
         self.built_in = self.quantities.named()
+        self.chosen: list[
+            tuple[str, float | str]
+        ] = []  # each category and label that a formula has asked about
         self._open: list[str] = []
         self._size = 0
         self._units: list[str] = []
@@ -224,7 +227,8 @@ class Vocabulary:
             case "kind", [ast.Name(id=kind)] if kind in KINDS:
                 return quantities.mass(quantities.of_kinds([kind]))
             case "chosen", [ast.Name(id=category), label] if category in self.conditions:
-                return ex.apply("equal", Variable(category), ex.number(encode(self._literal(label))))
+                self.chosen.append((category, level := self._literal(label)))
+                return ex.apply("equal", Variable(category), ex.number(encode(level)))
             case "mean", [argument]:
                 inner = self._lower(argument)
                 if not (found := ex.readings(inner)):

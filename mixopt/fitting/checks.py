@@ -5,6 +5,7 @@ import pandas as pd
 
 from mixopt.fitting.mix_table import MixTable
 from mixopt.problems.errors import MixoptError
+from mixopt.problems.materials import BINDER
 from mixopt.problems.units import convert, find_unit
 from mixopt.surrogates.arrays import Ints
 
@@ -37,6 +38,15 @@ def check_results(table: MixTable) -> None:
         if np.nanmin(values) < 0 and problem.is_strength(name):
             row = int(np.nanargmin(values))
             raise MixoptError(f"{table.place(row)}: {name} is {values[row]:g}; leave a missing result empty")
+
+
+def check_analyses(table: MixTable) -> None:
+    for name, material in table.problem.materials.items():
+        silica = table.columns.get(f"{name}.SiO2")
+        if silica is not None and material.kind in BINDER and 0 < silica.max() <= 1:
+            raise MixoptError(
+                f"{table.origin}: {name}.SiO2 is at most {silica.max():g}; oxides are mass percent, not fractions"
+            )
 
 
 def is_per_cubic_metre(table: MixTable) -> bool:

@@ -48,7 +48,7 @@ class MixTable:
         X = np.empty((len(self.rows), len(names)))
         for position, name in enumerate(names):
             if name not in self.columns:
-                raise self._missing(name)
+                raise self.missing(name)
             X[:, position] = self.columns[name]
         return X
 
@@ -102,7 +102,7 @@ class MixTable:
         scaled = {name: self.columns[name] * factor for name in self.problem.materials}
         return replace(self, columns=self.columns | scaled, notes=(*self.notes, note))
 
-    def _missing(self, name: str) -> MixoptError:
+    def missing(self, name: str) -> MixoptError:
         problem = self.problem
         if name == "air" and "air" not in problem.conditions:
             return MixoptError(
@@ -172,9 +172,13 @@ def read_mixes(problem: Problem, source: Source | None = None, tested: bool = Tr
         columns["air"] = 100 * columns["air"]  # no concrete holds under 0.3% air, so these are fractions
     vocabulary = Vocabulary(problem, [text for text in formulas.values() if text in columns])
     studies = raw[data.group].astype(str) if tested and data.group else None
-    return MixTable(
+    mixes = MixTable(
         vocabulary, table.origin, table.frame.index, columns, labels, studies, table.headers, table.notes
     )
+    if tested:  # or a mistyped header would only leave the models an input short
+        for key in (key for key in data.columns if key not in raw):
+            raise mixes.missing(key)
+    return mixes
 
 
 def _encode(cells: np.ndarray, choices: list) -> tuple[Floats, list]:

@@ -18,6 +18,7 @@ from mixopt.surrogates.arrays import Floats, Ints
 from mixopt.surrogates.samples import Samples
 
 MODELS_WITH_DERIVED_INPUTS = ("auto", "gaussian_process")
+ROUNDING = 0.02  # a ratio that was held constant still varies by this share, as its amounts are rounded
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Observations:
             weighed = [name for name in problem.materials if name in table.columns or not recorded]
             ageless = problem.age if self._is_fresh(response) else None
             stated = [*weighed, *recorded, *(name for name in problem.all_conditions if name != ageless)]
-        elif "air" in problem.all_conditions and problem.is_strength(response):
+        elif "air" in problem.all_conditions and problem.suffers_from_air(response):
             stated = [*stated, "air"]
         return self.one_hot(stated)
 
@@ -144,7 +145,11 @@ class Observations:
                 column = self.table.compute([self.table.vocabulary.formula(text)])[rows, 0]
             except MixoptError:
                 continue
-            if text not in own and np.isfinite(column).all() and np.ptp(column) > 1e-9 * np.abs(column).max():
+            if (
+                text not in own
+                and np.isfinite(column).all()
+                and np.ptp(column) > ROUNDING * np.abs(column).max()
+            ):
                 usable[text] = column
         return usable
 
@@ -153,6 +158,7 @@ def observe(problem: Problem, data: Source | None = None) -> Observations:
     """Read the problem's table, or `data` in its place."""
     table = read_mixes(problem, data)
     checks.check_results(table)
+    checks.check_analyses(table)
     per_cubic_metre = checks.is_per_cubic_metre(table)
     if not per_cubic_metre:
         return Observations(table, False)

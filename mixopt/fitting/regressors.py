@@ -110,7 +110,7 @@ def regressor_inputs(problem: Problem, response: str, regressor: Any) -> list[st
             raise MixoptError(f"{place} takes the response {text} as an input")
         if text not in vocabulary.conditions:
             vocabulary.formula(text, f"{place}, input")
-    if "air" in vocabulary.conditions and "air" not in formulas and problem.is_strength(response):
+    if "air" in vocabulary.conditions and "air" not in formulas and problem.suffers_from_air(response):
         raise MixoptError(f"{place} knows nothing of air; give the response air_loss, or air under [data]")
     return list(formulas)
 

@@ -154,7 +154,7 @@ class Solution:
             notes.append(problem.standard.not_checked)
             if not problem.responses:
                 notes.append("Strength was not checked: the problem has no test results.")
-        if problem.added_air and "air" not in problem.all_conditions and problem.responses:
+        if any(problem.air_factor(name) < 1 for name in problem.responses):
             notes.append(
                 f"Strength was reduced by air_loss for {problem.added_air:g}% more air than the data had."
             )

@@ -9,7 +9,7 @@ from mixopt.fitting.models import Models
 from mixopt.fitting.neighbourhood import Neighbourhood
 from mixopt.problems import expression as ex
 from mixopt.problems.conditions import encode
-from mixopt.problems.errors import MixoptError
+from mixopt.problems.errors import MixoptError, did_you_mean
 from mixopt.problems.expression import Reading, Variable
 from mixopt.problems.materials import AGGREGATE, BINDER
 from mixopt.problems.problem import Problem
@@ -46,6 +46,15 @@ def _weighable(problem: Problem, name: str, low: float, high: float) -> tuple[fl
 
 def range_limits(ranges: Ranges) -> list[Limit]:
     return [between(name, ex.as_sum(Variable(name)), *ends, DATA_RANGE) for name, ends in ranges.items()]
+
+
+def check_labels(vocabulary: Vocabulary, models: Models) -> None:
+    """Refuse a mistyped label in the formulas read so far: its `chosen` would be 0 for every mix."""
+    tested = models.evidence.labels if models.evidence else {}
+    for name, label in vocabulary.chosen:
+        known = dict.fromkeys([*(vocabulary.conditions[name].choices or ()), *tested.get(name, ())])
+        if known and encode(label) not in map(encode, known):
+            raise MixoptError(f"chosen: {name} is never '{label}'{did_you_mean(str(label), map(str, known))}")
 
 
 def tested_limits(
@@ -86,7 +95,8 @@ def tested_limits(
             continue
         stated = (problem.materials | vocabulary.conditions).get(text)
         own = stated.range if stated is not None else None
-        if own is not None and (own != (low, high) if low == high else text in unvaried and own[0] < own[1]):
+        wide = own is not None and own[1] - own[0] > high - low + HELD * high  # than scaling to 1 m3 made it
+        if own not in (None, (low, high)) and (low == high or (wide and text in unvaried)):
             raise MixoptError(
                 f"{text} is constant in the data, so its effect is unknown: {response} was measured {tested}, "
                 "yet the problem varies it. Fix it at that value, or test other values"
@@ -130,17 +140,33 @@ def _held_limits(vocabulary: Vocabulary, around: Neighbourhood) -> list[Limit]:
 
 def _ignored_conditions(vocabulary: Vocabulary, models: Models, reading: Reading) -> set[str]:
     """The conditions that the reading's model does not take. It cannot be asked for another value of one."""
-    model = models[reading.response]
-    formulas = model.inputs if model.neighbourhood is None else model.neighbourhood.inputs
-    ignored = vocabulary.conditions.keys() - ex.variables(
-        *input_expressions(vocabulary, formulas, Reading(reading.response))
-    )
+    ignored = vocabulary.conditions.keys() - _variables(vocabulary, models, reading.response)
     for name, value in reading.at:
         if name in ignored and not vocabulary.problem.is_workability(reading.response):
             raise MixoptError(
                 f"{reading.response} cannot be predicted at {name} = {value}: {name} is not among its model's inputs"
             )
     return ignored
+
+
+def unseen_notes(vocabulary: Vocabulary, models: Models, readings: list[Reading]) -> list[str]:
+    """On materials that the search may vary without any model noticing."""
+    seen = {name for reading in readings for name in _variables(vocabulary, models, reading.response)}
+    unseen = [
+        name
+        for name, material in vocabulary.problem.materials.items()
+        if name not in seen and (material.range is None or material.range[0] < material.range[1])
+    ]
+    if not readings or not unseen:
+        return []
+    return [f"No model's inputs depend on {', '.join(unseen)}: only your limits keep such amounts sensible."]
+
+
+def _variables(vocabulary: Vocabulary, models: Models, response: str) -> list[str]:
+    """The materials and conditions that a response's inputs are worked out from."""
+    model = models[response]
+    formulas = model.inputs if model.neighbourhood is None else model.neighbourhood.inputs
+    return ex.variables(*input_expressions(vocabulary, formulas, Reading(response)))
 
 
 def is_tested(vocabulary: Vocabulary, models: Models, reading: Reading) -> bool:

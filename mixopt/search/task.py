@@ -110,6 +110,7 @@ def pose(problem: Problem, models: Models) -> Task:
     """Raises InfeasibleError if the linear limits leave no mix."""
     vocabulary = Vocabulary(problem)
     goals, limits = read_goals(vocabulary), all_limits(vocabulary)
+    support.check_labels(vocabulary, models)
     readings = readings_in(goals, limits)
     ranges = support.open_ranges(vocabulary, models.evidence.columns if models.evidence else {})
     limits += support.range_limits(ranges)
@@ -121,6 +122,7 @@ def pose(problem: Problem, models: Models) -> Task:
     region = Region(problem, limits)
     for goal in goals:
         region.check_denominators([goal.value], "maximize" if goal.maximize else "minimize", goal.text)
+    notes += support.unseen_notes(vocabulary, models, readings)
     return Task(vocabulary, models, goals, limits, region, readings, tuple(dict.fromkeys(notes)))
 
 

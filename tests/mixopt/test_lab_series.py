@@ -7,6 +7,7 @@ from sklearn.linear_model import LinearRegression
 
 import mixopt
 from mixopt import MixoptError
+from mixopt.fitting.observations import observe
 
 KINDS = {"cement": "cement", "slag": "slag", "water": "water", "sp": "admixture"}
 KINDS |= {"gravel": "coarse_aggregate", "sand": "fine_aggregate"}
@@ -133,3 +134,56 @@ def test_a_constant_amount_between_two_steps_takes_the_nearer():
 def test_a_path_in_place_of_a_problem_is_refused(call):
     with pytest.raises(MixoptError, match="expected a Problem"):
         call("concrete.toml")
+
+
+def test_the_ranges_that_scaling_gave_a_series_can_be_stated():
+    tested = mixopt.fit(problem(), replacement_series()).tested
+    ends = [np.floor(tested.gravel.min()), np.ceil(tested.gravel.max())]
+    stated = problem(materials=MATERIALS | {"gravel": {"kind": "coarse_aggregate", "range": ends}})
+    assert ends[0] <= solve(stated, replacement_series()).mixes.gravel.item() <= ends[1]
+
+
+def test_a_mistyped_header_of_a_recorded_ratio_is_refused():
+    table = history().assign(wb=lambda rows: rows.water / (rows.cement + rows.slag))
+    with pytest.raises(MixoptError, match="no column for 'water / binder'"):
+        mixopt.fit(problem(data={"columns": {"water / binder": "w_to_b"}}), table)
+
+
+def test_materials_that_no_model_sees_are_named():
+    stated = problem(responses={"strength": LINEAR | {"inputs": ["water / binder", "age"]}})
+    assert any("depend on sp, gravel, sand" in note for note in solve(stated, history()).notes)
+
+
+@pytest.mark.parametrize("limit", ["slag >= 30 %", "10% <= slag + sp <= 30%"])
+def test_a_mass_cannot_be_compared_with_a_percent(limit):
+    with pytest.raises(MixoptError, match="what it is a percent of"):
+        problem(limits=[limit])
+    problem(limits=["slag / binder >= 30 %", "slag >= 30 % * binder", "volume(sand) >= 20 %"])
+
+
+def test_the_rounding_of_a_constant_dose_is_not_an_input():
+    table = history().assign(sp=lambda rows: (0.01 * (rows.cement + rows.slag)).round(2))
+    names = observe(problem(), table).samples("strength", "auto").names
+    assert "sp / binder" not in names
+    assert "slag / binder" in names
+
+
+@pytest.mark.parametrize("name", ["cs28", "y"])
+def test_added_air_is_refused_whatever_the_strength_is_called(name):
+    stated = problem(air=0.06, limits=[f"{name} >= 35"], responses={name: LINEAR})
+    with pytest.raises(MixoptError, match="air is 6"):
+        solve(stated, history().rename(columns={"strength": name}))
+
+
+def test_a_mistyped_label_in_a_limit_is_refused():
+    conditions = {"age": 28, "curing": {"choices": ["water", "steam"]}}
+    with pytest.raises(MixoptError, match="never 'stem'; did you mean 'steam'"):
+        solve(
+            problem(conditions=conditions, limits=["chosen(curing, 'stem') == 0"]),
+            history().assign(curing=["water", "steam"] * 40),
+        )
+
+
+def test_each_rows_oxides_are_percent():
+    with pytest.raises(MixoptError, match="not fractions"):
+        mixopt.fit(problem(data={"columns": {"slag.SiO2": "silica"}}), history().assign(silica=0.35))
