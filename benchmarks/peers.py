@@ -88,7 +88,7 @@ class StockScript:
         algorithm = pymoors.Nsga2(
             sampler=pymoors.RandomSamplingFloat(min=0, max=1),
             crossover=pymoors.SimulatedBinaryCrossover(distribution_index=15),
-            mutation=pymoors.GaussianMutation(gene_mutation_rate=1 / len(self.genes), sigma=0.1),
+            mutation=pymoors.GaussianMutation(gene_mutation_rate=0.3, sigma=0.2),  # its best of those tried
             fitness_fn=lambda genes: np.ascontiguousarray(both(genes)[0]),
             constraints_fn=pymoors.Constraints(
                 ineq=lambda genes: np.maximum(both(genes)[1], 0), lower_bound=0.0, upper_bound=1.0
