@@ -75,14 +75,14 @@ class MixTable:
 
         A series with the same aggregates in every mix has no other way to reach 1 m3 inside its tested ranges.
         """
-        slack = [
-            np.ptp(self.columns[name]) / (material.factor("density") or np.inf)
+        aggregates = [
+            self.columns[name] / (material.factor("density") or np.inf)
             for name, material in self.problem.materials.items()
             if material.kind in AGGREGATE and name in self.columns
         ]
-        if not slack or (volumes := self.volumes()) is None:
+        if not aggregates or (volumes := self.volumes()) is None:
             return VOLUME_TOLERANCE
-        stuck = np.median(np.abs(volumes - self._room())) > FINE_TOLERANCE + sum(slack) / 2
+        stuck = np.median(np.abs(volumes - self._room())) > FINE_TOLERANCE + np.ptp(sum(aggregates)) / 2
         return FINE_TOLERANCE if stuck else VOLUME_TOLERANCE
 
     def at_unit_volume(self, tolerance: float = VOLUME_TOLERANCE) -> "MixTable":

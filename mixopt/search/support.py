@@ -14,7 +14,7 @@ from mixopt.problems.expression import Reading, Variable
 from mixopt.problems.materials import AGGREGATE, BINDER
 from mixopt.problems.problem import Problem
 from mixopt.problems.region import space_of
-from mixopt.problems.requirements import DATA_RANGE, NEAR_DATA, Limit, between
+from mixopt.problems.requirements import BUILT_IN_SOURCES, DATA_RANGE, NEAR_DATA, Limit, between
 from mixopt.problems.vocabulary import Vocabulary
 from mixopt.surrogates.arrays import Floats
 
@@ -149,9 +149,13 @@ def _ignored_conditions(vocabulary: Vocabulary, models: Models, reading: Reading
     return ignored
 
 
-def unseen_notes(vocabulary: Vocabulary, models: Models, readings: list[Reading]) -> list[str]:
-    """On materials that the search may vary without any model noticing."""
+def unseen_notes(
+    vocabulary: Vocabulary, models: Models, readings: list[Reading], limits: list[Limit]
+) -> list[str]:
+    """On materials that the search may vary without any model or stated limit noticing."""
     seen = {name for reading in readings for name in _variables(vocabulary, models, reading.response)}
+    stated = [limit for limit in limits if limit.source not in BUILT_IN_SOURCES]
+    seen |= set(ex.variables(*(each.excess for limit in stated for each in limit.comparisons)))
     unseen = [
         name
         for name, material in vocabulary.problem.materials.items()
@@ -159,7 +163,7 @@ def unseen_notes(vocabulary: Vocabulary, models: Models, readings: list[Reading]
     ]
     if not readings or not unseen:
         return []
-    return [f"No model's inputs depend on {', '.join(unseen)}: only your limits keep such amounts sensible."]
+    return [f"No model or limit depends on {', '.join(unseen)}: check that such amounts are sensible."]
 
 
 def _variables(vocabulary: Vocabulary, models: Models, response: str) -> list[str]:

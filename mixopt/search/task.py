@@ -122,7 +122,7 @@ def pose(problem: Problem, models: Models) -> Task:
     region = Region(problem, limits)
     for goal in goals:
         region.check_denominators([goal.value], "maximize" if goal.maximize else "minimize", goal.text)
-    notes += support.unseen_notes(vocabulary, models, readings)
+    notes += support.unseen_notes(vocabulary, models, readings, limits)
     return Task(vocabulary, models, goals, limits, region, readings, tuple(dict.fromkeys(notes)))
 
 

@@ -63,6 +63,12 @@ def test_a_series_keeps_its_binder_content_whatever_volume_it_fills(sand):
     assert models.predict(mixes).strength.item() == pytest.approx(mixes.strength.item())
 
 
+def test_one_aggregate_replacing_another_leaves_no_room_to_close_the_volume():
+    table = replacement_series().assign(recycled=np.linspace(0, 1120, 15), gravel=np.linspace(1120, 0, 15))
+    stated = problem(materials=MATERIALS | {"recycled": {"kind": "coarse_aggregate"}})
+    assert any("15 of 15 rows fill" in note for note in mixopt.fit(stated, table).notes)
+
+
 def test_a_series_by_mass_keeps_its_binder_content():
     mix = solve(problem(basis="mass"), replacement_series()).mixes.iloc[0]
     assert mix.cement + mix.slag == pytest.approx(400, rel=0.011)
@@ -151,7 +157,7 @@ def test_a_mistyped_header_of_a_recorded_ratio_is_refused():
 
 def test_materials_that_no_model_sees_are_named():
     stated = problem(responses={"strength": LINEAR | {"inputs": ["water / binder", "age"]}})
-    assert any("depend on sp, gravel, sand" in note for note in solve(stated, history()).notes)
+    assert any("depends on sp, gravel, sand" in note for note in solve(stated, history()).notes)
 
 
 @pytest.mark.parametrize("limit", ["slag >= 30 %", "10% <= slag + sp <= 30%"])
