@@ -190,7 +190,7 @@ def _age_notes(models: Models, reading: Reading, ignored: bool) -> list[str]:
     age = dict(reading.at).get(problem.age, problem.conditions[problem.age].fixed)
     tested = np.unique(evidence.columns[problem.age][~np.isnan(evidence.columns[reading.response])])
     if ignored:
-        if not problem.is_strength(reading.response) or np.array_equal(tested, [age]):
+        if not problem.is_strength(reading.response) or tested.tolist() == [age]:
             return []
         complaint = (
             f"{problem.age} is not among the inputs of {reading.response}, "
