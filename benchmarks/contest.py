@@ -14,8 +14,7 @@ from mixopt.fitting.models import Models
 from mixopt.fitting.regressors import Foreign
 from mixopt.problems.problem import Problem
 from mixopt.results.result import Result
-from mixopt.search.solver import prepare
-from mixopt.search.task import Evaluator
+from mixopt.search.task import Evaluator, prepare
 from mixopt.surrogates.arrays import Floats
 from mixopt.surrogates.catalogue import fit_estimator, make_estimator
 from mixopt.surrogates.surrogate import Surrogate

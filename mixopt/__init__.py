@@ -1,6 +1,7 @@
 """Concrete, mortar and alkali-activated mix design from your own test results."""
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -24,10 +25,14 @@ if TYPE_CHECKING:
     from mixopt.results.result import Result as Result
     from mixopt.results.result import load_result as load_result
     from mixopt.search.reach import check as check
-    from mixopt.search.solver import solve as solve
-    from mixopt.search.solver import to_pymoo as to_pymoo
+    from mixopt.solver import solve as solve
+    from mixopt.solver import to_pymoo as to_pymoo
 
 __version__ = "0.1.0"
+
+# Imported from a checkout, the mapped folders lie beside this one.
+if os.path.isdir(os.path.join(_checkout := os.path.dirname(os.path.dirname(__file__)), ".ci")):
+    __path__.append(_checkout)
 
 # Imported on first use, so that `import mixopt` and `mixopt --help` load no numerical library.
 _HOMES = {
@@ -50,9 +55,9 @@ _HOMES = {
     "load_models": "fitting.models",
     "load_result": "results.result",
     "required_average_strength": "problems.standards",
-    "solve": "search.solver",
+    "solve": "solver",
     "suggest": "planning.suggestions",
-    "to_pymoo": "search.solver",
+    "to_pymoo": "solver",
 }
 __all__ = list(_HOMES)
 

@@ -23,7 +23,7 @@ def cache_folder() -> Path:
 
 def write_files(contents: Mapping[Path, bytes | str], overwrite: bool = True) -> None:
     """Write every file aside first, and only then move them into place. Folders are made as needed."""
-    drafts = {path: path.with_name(f".{uuid.uuid4().hex}.part") for path in contents}
+    drafts = {path: path.parent / f".{uuid.uuid4().hex}.part" for path in contents}
     try:
         for path, content in contents.items():
             if path.is_dir() or (not overwrite and os.path.lexists(path)):

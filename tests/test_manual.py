@@ -12,7 +12,12 @@ from mixopt.cli.app import main
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These stand for the reader's own files or cluster.
-PLACEHOLDERS = {"data.md": "problem.toml", "tuning.md": "--scheduler"}
+PLACEHOLDERS = {
+    "data.md": "problem.toml",
+    "tuning.md": "--scheduler",
+    "planning.md": "mortar.toml",
+    "certify.md": "trees.toml",
+}
 
 
 def run_command(line, monkeypatch):
@@ -29,8 +34,12 @@ def test_the_examples_run_and_the_links_lead_somewhere(page, tmp_path, monkeypat
     for target, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", text):
         assert (page.parent / target).exists(), target
         if anchor:
-            headings = re.findall(r"^#+ (.*)", (page.parent / (target or page.name)).read_text(encoding="utf-8"), re.M)
-            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+            headings = re.findall(
+                r"^#+ (.*)", (page.parent / (target or page.name)).read_text(encoding="utf-8"), re.M
+            )
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
+            ]
     for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.M | re.S):
         if language == "python":
             exec(compile(block, str(page), "exec"), names)

@@ -21,7 +21,7 @@ from mixopt.benchmarks.harness import Findings, Settings, timed
 from mixopt.benchmarks.peers import GENERATIONS, StockScript
 from mixopt.benchmarks.race import BEST_KNOWN, REFERENCE, race_model, race_problem
 from mixopt.problems.problem import Problem
-from mixopt.search.solver import prepare
+from mixopt.search.task import prepare
 from mixopt.surrogates.arrays import Floats
 
 MODELS = ("gradient_boosting", "random_forest", "xgboost", "ann", "gaussian_process", "auto")

@@ -127,7 +127,7 @@ def explain(
     evidence, table, amounts, notes = trained.evidence, None, None, trained.notes
     if mix is not None:
         table = _one_mix(problem, mix, row)
-        scaled = table.at_unit_volume() if evidence.per_cubic_metre else table
+        scaled = evidence.scaled(table)
         amounts, notes = scaled.columns, (*notes, *scaled.notes)
     elif row is not None:
         position = _find(evidence.rows, row, evidence.origin)

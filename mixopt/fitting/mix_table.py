@@ -139,10 +139,22 @@ def read_mixes(problem: Problem, source: Source | None = None, tested: bool = Tr
             for name, each in problem.responses.items()
         ]
         fields += [Field(data.group, "label")] if data.group and data.group not in conditions else []
+    designs_strength = (problem.maximize or problem.minimize) and any(
+        map(problem.is_strength, problem.responses)
+    )
+    unstated_age = (
+        tested and designs_strength and problem.age is None and "age" not in (each.name for each in fields)
+    )
+    fields += [Field("age", "label")] if unstated_age else []
     if source is not None and not isinstance(source, pd.DataFrame | str | PathLike):
         raise MixoptError(f"give the mixes as a DataFrame or a file's path, not a {type(source).__name__}")
     table = read_table(Path(source) if isinstance(source, str | PathLike) else source, fields, data)
     raw = {name: column.to_numpy() for name, column in table.frame.items()}
+    if unstated_age and len(set(raw.get("age", ()))) > 1:
+        raise MixoptError(
+            f"{table.origin} holds results at several ages, and the problem does not say which to design for; "
+            "add it under [conditions], as in age = 28"
+        )
     if tested and data.group and data.group not in raw:
         raise MixoptError(
             f"{table.origin} has no column '{data.group}'{did_you_mean(data.group, table.headers)}"

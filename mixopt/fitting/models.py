@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 
@@ -90,7 +91,7 @@ class Models(Mapping[str, ResponseModel]):
 
         `confidence` defaults to the problem's. Conditions that the rows leave out take the problem's fixed values.
         """
-        if confidence is not None and not 0.5 <= confidence < 1:
+        if confidence is not None and not (isinstance(confidence, Real) and 0.5 <= float(confidence) < 1):
             raise MixoptError(f"confidence is one-sided, from 0.5 up to but not 1, not {confidence}")
         table = read_mixes(self.problem, mixes, tested=False)
         readings = with_bounds([Reading(name) for name in self])

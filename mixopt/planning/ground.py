@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from mixopt.fitting.assessment import Assessment
 from mixopt.fitting.forecaster import Forecaster
 from mixopt.fitting.observations import observe
 from mixopt.problems import expression as ex
@@ -16,7 +17,6 @@ from mixopt.problems.problem import Problem
 from mixopt.problems.region import Region, space_of
 from mixopt.problems.requirements import VOLUME, Limit, all_limits, read_goals, readings_in
 from mixopt.problems.vocabulary import Vocabulary
-from mixopt.results.assessment import Assessment
 from mixopt.search import support
 from mixopt.surrogates.arrays import Bools, Floats, Ints
 

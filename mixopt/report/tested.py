@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mixopt.fitting.assessment import Assessment
 from mixopt.fitting.models import Evidence
 from mixopt.problems.conditions import encode
 from mixopt.problems.errors import MixoptError
@@ -12,7 +13,6 @@ from mixopt.problems.expression import Reading
 from mixopt.problems.problem import Problem
 from mixopt.problems.requirements import all_limits, read_goals
 from mixopt.problems.vocabulary import Vocabulary
-from mixopt.results.assessment import Assessment
 from mixopt.search.task import Task
 from mixopt.surrogates.arrays import Bools, Floats, Ints
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from mixopt.fitting.assessment import Assessment
 from mixopt.fitting.forecaster import with_bounds
 from mixopt.fitting.mix_table import Source, read_mixes
 from mixopt.fitting.models import Models
@@ -11,7 +12,6 @@ from mixopt.problems import expression as ex
 from mixopt.problems.expression import Reading
 from mixopt.problems.problem import Problem, require_problem
 from mixopt.problems.requirements import VOLUME, all_limits, read_goals, readings_in
-from mixopt.results.assessment import Assessment
 
 RATIOS = (
     *("binder", "water / binder", "total_water / binder", "Ca / Si", "Si / Al", "Na / Al"),

@@ -39,15 +39,14 @@ class Result:
     units: dict[str, str | None]  # by column
     notes: list[str]  # what was changed, assumed or not checked
     record: dict[str, Any]  # data, models and versions
+    certificate: dict[str, Any] | None  # the proven bound, if one was asked for
     seed: int
     time_limit: float | None
     evaluations: int
 
     def __init__(self, parts: "Solution | SimpleNamespace") -> None:
         self._parts = parts
-        self.certificate: dict[str, Any] | None = getattr(
-            parts, "certificate", None
-        )  # set by `mixopt.certify`
+        self.certificate = getattr(parts, "certificate", None)
 
     def __getattr__(self, name: str) -> Any:
         if name not in ("problem", *_TABLES, *_VALUES):

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 import mixopt
+from mixopt.fitting.assessment import Assessment
 from mixopt.problems.errors import MixoptError
 from mixopt.problems.materials import FACTORS
 from mixopt.problems.problem import Problem
 from mixopt.problems.requirements import baseline_mix
-from mixopt.results.assessment import Assessment
 from mixopt.results.description import RATIOS
 from mixopt.search.sensitivity import relaxation_gains
 from mixopt.search.task import Task

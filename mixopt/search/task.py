@@ -6,9 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from mixopt.fitting.assessment import Assessment
 from mixopt.fitting.forecaster import Forecaster, input_expressions, with_bounds
 from mixopt.fitting.models import Models
 from mixopt.fitting.neighbourhood import Neighbourhood
+from mixopt.fitting.training import GivenModels, models_for
 from mixopt.problems import expression as ex
 from mixopt.problems.errors import MixoptError
 from mixopt.problems.expression import Reading, Sum
@@ -27,7 +29,6 @@ from mixopt.problems.requirements import (
     readings_in,
 )
 from mixopt.problems.vocabulary import Vocabulary
-from mixopt.results.assessment import Assessment
 from mixopt.search import support
 from mixopt.surrogates.arrays import Floats
 
@@ -104,6 +105,12 @@ class Task:
 def check_goals(problem: Problem) -> None:
     if isinstance(problem, Problem) and not (problem.maximize or problem.minimize):
         raise MixoptError('there is nothing to solve for: add a goal, such as minimize = ["co2"]')
+
+
+def prepare(problem: Problem, models: GivenModels, seed: int) -> Task:
+    """The task of a problem with goals, whose models are trained if none are given."""
+    check_goals(problem)
+    return pose(problem, models_for(problem, models, seed))
 
 
 def pose(problem: Problem, models: Models) -> Task:

@@ -16,7 +16,7 @@ from xgboost import XGBRegressor
 import mixopt
 from mixopt.benchmarks.suites.proof import capped_race, textbook
 from mixopt.certify.proof import certify, check_certifiable
-from mixopt.search.solver import prepare
+from mixopt.search.task import prepare
 
 NAMES = ["cement", "slag", "water"]
 # Every mix of the tiny problems: synthetic amounts in whole parts.

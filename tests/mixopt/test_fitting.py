@@ -86,6 +86,13 @@ def test_a_mistake_in_the_data_is_named(table, cause):
         mixopt.fit(LINEAR, table)
 
 
+def test_results_at_several_ages_are_never_pooled_unasked():
+    ageless = problem(concrete("linear", conditions={}))
+    with pytest.raises(MixoptError, match="several ages"):
+        mixopt.fit(ageless)
+    assert mixopt.fit(ageless, YEH[YEH.age == 28]).accuracy["rows"].item() == (YEH.age == 28).sum()
+
+
 def test_questions_that_the_data_cannot_answer():
     with pytest.raises(MixoptError, match="age = 1000 was never tested"):
         solve(concrete("linear", conditions={"age": 1000}))

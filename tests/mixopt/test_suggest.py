@@ -12,7 +12,7 @@ from sklearn.linear_model import LinearRegression
 import mixopt
 from mixopt.cli.app import main
 from mixopt.planning.improvement import Improvement
-from mixopt.search.solver import prepare
+from mixopt.search.task import prepare
 
 NAMES = ["cement", "slag", "water"]
 STATED = {

@@ -40,8 +40,8 @@ def command(
     from mixopt.cli.summary import show_result
     from mixopt.problems.problem import Problem
     from mixopt.results.result import FILES
-    from mixopt.search.solver import solve
     from mixopt.search.task import check_goals
+    from mixopt.solver import solve
 
     problem = open_problem(file, example)
     if algorithm is not None:

@@ -6,22 +6,22 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mixopt.fitting.training import GivenModels, models_for
+from mixopt.fitting.training import GivenModels
 from mixopt.problems.errors import MixoptError
 from mixopt.problems.problem import Problem
 from mixopt.results.result import Result
 from mixopt.results.solution import Solution
 from mixopt.search.annealer import Annealer, default_evaluations
 from mixopt.search.archive import spread_out, undominated
+from mixopt.search.crumbs import without_crumbs
 from mixopt.search.diagnosis import explain_failure
-from mixopt.search.task import Evaluator, Task, check_goals, pose
+from mixopt.search.task import Evaluator, Task, prepare
 from mixopt.surrogates.arrays import Floats
 
 if TYPE_CHECKING:
     from mixopt.search.algorithms import TaskProblem
 
 MAX_MIXES = 200
-CRUMB = 0.01  # of the most of that material that the limits allow
 MOST_EXTRA_WORK = 50  # times the default, at which a search ends even with time to spare
 
 
@@ -83,11 +83,6 @@ def to_pymoo(problem: Problem, models: GivenModels = None, *, seed: int = 0) -> 
     return TaskProblem(task, Evaluator(task, exact=True))
 
 
-def prepare(problem: Problem, models: GivenModels, seed: int) -> Task:
-    check_goals(problem)
-    return pose(problem, models_for(problem, models, seed))
-
-
 def _search(
     task: Task,
     evaluator: Evaluator,
@@ -110,26 +105,7 @@ def _search(
     if not archive.feasible:
         return archive.points[:0], used
     kept = spread_out(archive.values[:, : evaluator.goals], MAX_MIXES)[0]
-    return _without_crumbs(task, evaluator, archive.points[kept], archive.values[kept]), used
-
-
-def _without_crumbs(task: Task, evaluator: Evaluator, points: Floats, values: Floats) -> Floats:
-    """Nobody weighs 0.2 kg of fly ash into a cubic metre: leave out such amounts where no goal notices."""
-    polytope, goals = task.region.polytope, evaluator.goals
-    is_amount = np.array([name in task.problem.materials for name in task.region.names])
-    crumbs = is_amount & (polytope.lower == 0) & (points > 0) & (points < CRUMB * polytope.most)
-    if not task.problem.search.round or not len(rows := np.flatnonzero(crumbs.any(axis=1))):
-        return points
-    unnoticed = CRUMB / 10 * np.abs(values[rows, :goals])
-    for attempt in range(4):  # each lets other materials make up the difference
-        trials = polytope.without(points[rows], crumbs[rows], attempt)
-        new = evaluator(trials)
-        fine = (new[:, :goals] <= values[rows, :goals] + unnoticed).all(axis=1) & (new[:, goals:] <= 0).all(
-            axis=1
-        )
-        fine &= ~(crumbs[rows] & (trials > 0)).any(axis=1)
-        points[rows[fine]] = trials[fine]
-    return points
+    return without_crumbs(task, evaluator, archive.points[kept], archive.values[kept]), used
 
 
 def _checked(task: Task, points: Floats) -> tuple[Floats, float]:
