@@ -22,9 +22,8 @@ QUICK_MIXES = 48
 
 @dataclass(frozen=True)
 class HeldOut:
-    frame: (
-        pd.DataFrame
-    )  # by row: `predicted`, the default bound `low`, and a 90% interval from `p05` to `p95`
+    # By row: `predicted`, the default bound `low`, and a 90% interval from `p05` to `p95`.
+    frame: pd.DataFrame
     fit_seconds: float  # the median over folds, calibration included
 
 

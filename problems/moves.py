@@ -6,9 +6,8 @@ from mixopt.surrogates.arrays import Bools, Floats
 from mixopt.surrogates.jit import kernel
 
 LOWER, UPPER, STEP, SCALE, WIDTH, CHOICES = range(6)  # the rows of a box
-PLAY, NEAR = range(
-    2
-)  # the rows of `leeway`: an equality's relative tolerance, and the slack that counts as none
+# The rows of `leeway`: an equality's relative tolerance, and the slack that counts as none.
+PLAY, NEAR = range(2)
 TINY = 1e-11
 
 

@@ -159,9 +159,8 @@ class Region:
     def box(self) -> dict[str, tuple[float, float]]:
         """Ends that no variable's value passes."""
         polytope = self.polytope
-        room = (
-            0.01 * np.abs(polytope.most) + polytope.steps + 1e-6
-        )  # rounded mixes meet equalities only nearly
+        # Rounded mixes meet equalities only nearly.
+        room = 0.01 * np.abs(polytope.most) + polytope.steps + 1e-6
         ends = (
             np.maximum(polytope.lower, polytope.least - room),
             np.minimum(polytope.upper, polytope.most + room),

@@ -89,9 +89,8 @@ def _race(name: str, seed: int, generations: int) -> dict[str, Any]:
 
     theirs = get_problem(name, **({"n_var": 10} if name == "zdt1" else {}))
     letters = list("abcdefghijklm"[: theirs.n_var])
-    lower = (
-        np.maximum(theirs.xl, 1e-5) if name == "truss2d" else theirs.xl
-    )  # we refuse a denominator that can be zero
+    # We refuse a denominator that can be zero.
+    lower = np.maximum(theirs.xl, 1e-5) if name == "truss2d" else theirs.xl
     ends = {
         letter: [float(low), float(high)] for letter, low, high in zip(letters, lower, theirs.xu, strict=True)
     }

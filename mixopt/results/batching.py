@@ -104,7 +104,7 @@ def _corrections(
         waters = [name for name, material in problem.materials.items() if material.kind == "water"]
         if not waters or design[waters].max() < free_water:
             raise MixoptError(
-                f"the aggregates bring {free_water:+.3g} kg of free water, which the mix's added water cannot make up for"
+                f"the aggregates bring {free_water:+.3g} kg of free water, more than the mix adds"
             )
         correction[design[waters].idxmax()] = -free_water
     return correction
