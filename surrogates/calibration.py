@@ -126,9 +126,8 @@ def _fit_slopes(terms: Floats, sizes: Floats, weights: Floats) -> Floats:
         return weights @ (logs + 4.5 * np.logaddexp(0, excess)) + stray @ stray / 2, gradient
 
     unit = np.sqrt(np.mean(sizes**2))
-    log_sizes = np.log(
-        np.maximum(sizes / unit, 0.05)
-    )  # exact hits, as at a cap, must not shrink a scale to 0
+    # Exact hits, as at a cap, must not shrink a scale to 0.
+    log_sizes = np.log(np.maximum(sizes / unit, 0.05))
     bounds = [(None, None), (LEAST_WIDENING, 1.5), (-1.0, 1.0), (None, None), (None, None)]
     slopes = minimize(objective, np.append(0.0, BELIEF), jac=True, method="L-BFGS-B", bounds=bounds).x
     slopes[0] += np.log(unit)

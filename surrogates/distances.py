@@ -32,9 +32,8 @@ def single(values: Floats) -> np.ndarray:
 def least_distances(points: np.ndarray, sites: np.ndarray, are_sites: bool) -> Floats:
     """From each row of `points` to its nearest site; if they are the sites, to the nearest other one."""
     distances, squares = np.empty(len(points)), np.empty(sites.shape[1], dtype=np.float32)
-    bits = squares.view(
-        np.uint32
-    )  # floats that are not negative order as their bits do, and integers vectorise
+    # Floats that are not negative order as their bits do, and integers vectorise.
+    bits = squares.view(np.uint32)
     for row in range(len(points)):
         squared_distances(points[row], sites, squares)
         if are_sites:

@@ -56,9 +56,8 @@ def _by_orders(
     total = np.zeros(inputs)
     for _ in range(orders):
         turn = rng.permuted(np.tile(np.arange(inputs), (len(background), 1)), axis=1)
-        turn = np.vstack(
-            [turn, inputs - 1 - turn]
-        )  # the step at which each input switches to the row's value
+        # The step at which each input switches to the row's value.
+        turn = np.vstack([turn, inputs - 1 - turn])
         walks = np.where(turn[:, None] < np.arange(inputs + 1)[:, None], row, starts)
         gains = np.diff(predict(walks.reshape(-1, inputs)).reshape(len(turn), -1))
         total += np.take_along_axis(gains, turn, axis=1).mean(axis=0)

@@ -1,5 +1,7 @@
 """The entry point: it gathers the commands and turns errors into exit statuses."""
 
+import atexit
+import gc
 import importlib
 import os
 import pkgutil
@@ -52,6 +54,9 @@ def _options(
 def main() -> None:
     # Our matrices are small: BLAS threads cost more to start and to spin than they save.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Most objects here are imported code, and looking among them for garbage takes a fifth of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     app = new_app("Design concrete, mortar and alkali-activated mixes from your own test results.")
     app.callback()(_options)
     for module in pkgutil.iter_modules(commands.__path__):

@@ -9,6 +9,7 @@ from mixopt.problems.polytope import Polytope
 from mixopt.surrogates.arrays import Floats
 
 ITERATIONS = 30
+MOST_GRADIENTS = 60  # past these, line searches are only stumbling on rounding noise
 PROBE = 3e-4  # of the way to each corner: long enough for models that work in single precision
 MARGIN = 1e-7
 
@@ -52,6 +53,10 @@ def polished(
             known[key] = excess[0], np.linalg.lstsq(steps / width, excess[1:] - excess[0], rcond=1e-6)[0].T
         return known[key]
 
+    def stop_when_spent(move: Floats) -> None:
+        if len(known) > MOST_GRADIENTS:
+            raise StopIteration
+
     if not len(free):
         return start
     constraints = [
@@ -76,6 +81,7 @@ def polished(
         ),
         constraints=constraints,
         method="SLSQP",
+        callback=stop_when_spent,
         options={"maxiter": ITERATIONS, "ftol": 1e-8},
     )
     return point(found.x)

@@ -57,9 +57,8 @@ class DeepNetwork(CompiledRegressor):
         for weights in network.weights[:-1]:
             weights[:] = rng.normal(0, len(weights) ** -0.5, weights.shape)
         network.weights[0][~varies(X)] = 0
-        network.biases[0][:] = rng.normal(
-            0, 1, self.width
-        )  # or normalising would hide the size of the inputs
+        # Or normalising would hide the size of the inputs.
+        network.biases[0][:] = rng.normal(0, 1, self.width)
         for gains in network.gains:
             gains[:] = 1
         decayed = flat[: sum(weights.size for weights in network.weights)]

@@ -38,7 +38,7 @@ class Blend(Predictor):
 
     @property
     def smooth(self) -> bool:
-        return bool(self.shares @ [member.smooth for member in self.members] > 0.5)
+        return all(member.smooth for member in self.members)
 
     def within(self, lower: Floats, upper: Floats) -> Predictor:
         return replace(self, members=tuple(member.within(lower, upper) for member in self.members))
