@@ -60,56 +60,44 @@ class Program:
 
 @kernel
 def _run(code: Ints, constants: Floats, outputs: Ints, count: int, X: Floats, out: Floats) -> None:
-    registers = np.empty((count, BLOCK))
-    for first in range(0, X.shape[0], BLOCK):
-        rows = min(BLOCK, X.shape[0] - first)
-        block, results = X[first:], out[first:]
+    # Unsigned indices and no views: either would cost as much as the arithmetic.
+    r = np.empty((count, BLOCK))
+    for start in range(0, X.shape[0], BLOCK):
+        first, rows = np.uint64(start), np.uint64(min(BLOCK, X.shape[0] - start))
         for step in range(code.shape[0]):
-            operation, target, a = code[step, 0], registers[code[step, 1]], registers[code[step, 2]]
-            weight, offset = constants[step, 0], constants[step, 1]
+            operation, weight, offset = code[step, 0], constants[step, 0], constants[step, 1]
+            to, a, b = np.uint64(code[step, 1]), np.uint64(code[step, 2]), np.uint64(code[step, 3])
             if operation == LOAD:
-                source_column = np.uint64(code[step, 3])  # unsigned: no test for a negative index
                 for i in range(rows):
-                    target[i] = block[i, source_column]
+                    r[to, i] = X[first + i, b]
             elif operation == ADD:
                 for i in range(rows):
-                    target[i] += weight * a[i]
+                    r[to, i] += weight * r[a, i]
             elif operation == START:
                 for i in range(rows):
-                    target[i] = offset + weight * a[i]
-            elif operation == FILL:
+                    r[to, i] = offset + weight * r[a, i]
+            elif operation == DIVIDE:
                 for i in range(rows):
-                    target[i] = offset
+                    r[to, i] = r[a, i] / r[b, i]
+            elif operation == MULTIPLY:
+                for i in range(rows):
+                    r[to, i] = r[a, i] * r[b, i]
             else:
-                _operate(operation, target, a, registers[code[step, 3]], rows)
-        for column in range(len(outputs)):
-            source = registers[outputs[column]]
-            for i in range(rows):
-                results[i, column] = source[i]
+                for i in range(rows):
+                    r[to, i] = offset if operation == FILL else _operate(operation, r[a, i], r[b, i])
+        for i in range(rows):
+            for column in range(len(outputs)):
+                out[first + i, column] = r[np.uint64(outputs[column]), i]
 
 
-@kernel
-def _operate(operation: int, target: Floats, a: Floats, b: Floats, rows: int) -> None:
-    if operation == DIVIDE:
-        for i in range(rows):
-            target[i] = a[i] / b[i]
-    elif operation == MULTIPLY:
-        for i in range(rows):
-            target[i] = a[i] * b[i]
-    elif operation == MIN:
-        for i in range(rows):
-            target[i] = a[i] if a[i] < b[i] or a[i] != a[i] else b[i]
-    elif operation == MAX:
-        for i in range(rows):
-            target[i] = a[i] if a[i] > b[i] or a[i] != a[i] else b[i]
-    elif operation == EQUAL:
-        for i in range(rows):
-            target[i] = 1.0 if a[i] == b[i] else 0.0
-    elif operation == SQRT:
-        for i in range(rows):
-            target[i] = np.sqrt(a[i])
-    else:
-        for i in range(rows):
-            target[i] = (
-                np.log(a[i]) if operation == LOG else np.exp(a[i]) if operation == EXP else a[i] ** b[i]
-            )
+@kernel(inline="always")
+def _operate(operation: int, a: float, b: float) -> float:
+    if operation == MIN:
+        return a if a < b or a != a else b
+    if operation == MAX:
+        return a if a > b or a != a else b
+    if operation == EQUAL:
+        return 1.0 if a == b else 0.0
+    if operation == POWER:
+        return a * a if b == 2 else a**b
+    return np.sqrt(a) if operation == SQRT else np.log(a) if operation == LOG else np.exp(a)
