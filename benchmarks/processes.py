@@ -3,25 +3,29 @@
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 from mixopt.problems.errors import MixoptError
 
 MIXOPT = [sys.executable, "-m", "mixopt"]
+# A child's peak memory starts from its parent's, so a small process launches it.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
 
 
 def measure(command: list[str], folder: Path, **variables: Path) -> tuple[float, float]:
     """Wall seconds and peak megabytes of a command run in this folder, with these environment variables."""
     environment = os.environ | {name: str(path) for name, path in variables.items()}
-    environment.pop("OPENBLAS_NUM_THREADS", None)  # as a user's shell would have it
-    start = time.perf_counter()
-    with subprocess.Popen(
-        command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
-    ) as process:
-        errors = process.stderr.read() if process.stderr else b""
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - start, 0
-    if status:
-        raise MixoptError(f"{' '.join(command)} failed: {errors.decode(errors='replace')[-500:]}")
-    return seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    for name in ("OPENBLAS_NUM_THREADS", "PYTHONDONTWRITEBYTECODE"):  # as a user's shell would have it
+        environment.pop(name, None)
+    launch = [sys.executable, "-S", "-c", _LAUNCHER, *command]
+    done = subprocess.run(launch, cwd=folder, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        raise MixoptError(f"{' '.join(command)} failed: {done.stderr[-500:]}")
+    seconds, peak = map(float, done.stdout.split())
+    return seconds, peak / (2**20 if sys.platform == "darwin" else 2**10)

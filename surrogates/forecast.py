@@ -94,10 +94,11 @@ class RisingForecast(Forecast):
         self.mean = self._at(0.0, np.zeros_like(self._centre))
 
     def _predict(self, predictor: Predictor) -> Floats:
-        moved, raw = self._X.copy(), np.empty((len(self._knots), len(self._X)))
+        moved, raw = self._X.copy(), np.zeros((len(self._knots), len(self._X)))
         for k, times in enumerate(self._knots):
             moved[:, self._spread.time] = times
-            raw[k] = predictor.predict(moved)
+            needed = self._ends[1] >= k  # no row looks past the tested time after its own
+            raw[k, needed] = predictor.predict(moved[needed])
         return raw
 
     def _at(self, score: float | Floats, scale: Floats) -> Floats:
