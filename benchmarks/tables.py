@@ -32,8 +32,8 @@ TABLES: dict[str, dict[str, Any]] = {
         "responses": _STRENGTH,
     },
     "aab_binders": {
-        "data": {"group": "study", "columns": {name.lower(): name for name in _AAB_INPUTS.split()}},
-        "conditions": {name.lower(): {} for name in _AAB_INPUTS.split()},
+        "data": {"group": "study"},
+        "conditions": {name: {} for name in _AAB_INPUTS.split()},
         "responses": _STRENGTH,
     },
     "one_part": {

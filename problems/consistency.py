@@ -7,12 +7,11 @@ from mixopt.problems import expression as ex
 from mixopt.problems import syntax
 from mixopt.problems.errors import MixoptError
 from mixopt.problems.problem import Problem
-from mixopt.problems.quantities import Quantities
+from mixopt.problems.quantities import GROUPS, Quantities
 from mixopt.problems.requirements import baseline_mix, read_goals, readings_in, stated_limits
 from mixopt.problems.vocabulary import FUNCTIONS, Vocabulary, reading
 
 MAX_GOALS = 10
-RESERVED = frozenset((*Quantities({}).named(), *FUNCTIONS, "recommended", "distance", "mix", "row"))
 
 
 def check_problem(problem: Problem) -> None:
@@ -53,7 +52,16 @@ def recorded_formulas(problem: Problem) -> dict[str, str]:
     return recorded
 
 
+def _reserved(problem: Problem) -> set[str]:
+    """A built-in sum is taken only where it could mean something else: a table without materials may have its SiO2."""
+    quantities = Quantities(problem.materials)
+    same = {name for name, kinds in GROUPS.items() if list(quantities.of_kinds(kinds)) == [name]}
+    sums = quantities.named().keys() - same if problem.materials else set()
+    return {*sums, *FUNCTIONS, "recommended", "distance", "mix", "row"}
+
+
 def _check_names(problem: Problem) -> None:
+    reserved = _reserved(problem)
     seen: dict[str, str] = {}
     suffixes = ("_low", "_high", "_mean_low", "_mean_high")
     bounds = {f"{name}{suffix}" for name in problem.responses for suffix in suffixes}
@@ -66,7 +74,7 @@ def _check_names(problem: Problem) -> None:
             ):
                 cause = "use letters, digits and _ only; map it to its header under [data] columns"
             elif (
-                name in RESERVED
+                name in reserved
                 or name in bounds
                 or (name == "air" and table not in ("conditions", "responses"))
             ):

@@ -69,6 +69,15 @@ def test_a_problem_survives_as_plain_data(path):
     assert problem(mixopt.load(path).to_dict()) == mixopt.load(path)
 
 
+def test_a_built_in_name_is_free_where_it_has_no_other_meaning():
+    bare = problem({"maximize": "SiO2 * cost", "conditions": {"SiO2": [30, 50], "cost": [1, 2]}})
+    assert mixopt.solve(bare, evaluations=500).mixes["SiO2 * cost"].item() == 100
+    materials = {"cement": {"kind": "cement"}, "aggregate": {"kind": "fine_aggregate"}}
+    assert "aggregate" in problem({"materials": materials}).materials
+    with pytest.raises(MixoptError, match="already has a meaning"):
+        problem({"materials": materials | {"gravel": {"kind": "coarse_aggregate"}}})
+
+
 def test_conditions_take_units_and_every_form():
     stated = {
         "age": "4 weeks",
