@@ -12,6 +12,8 @@ from mixopt.problems.requirements import baseline_mix, read_goals, readings_in, 
 from mixopt.problems.vocabulary import FUNCTIONS, Vocabulary, reading
 
 MAX_GOALS = 10
+_SUMS = frozenset(Quantities({}).named())
+RESERVED = _SUMS | {*FUNCTIONS, "recommended", "distance", "mix", "row"}
 
 
 def check_problem(problem: Problem) -> None:
@@ -52,12 +54,11 @@ def recorded_formulas(problem: Problem) -> dict[str, str]:
     return recorded
 
 
-def _reserved(problem: Problem) -> set[str]:
+def _reserved(problem: Problem) -> frozenset[str]:
     """A built-in sum is taken only where it could mean something else: a table without materials may have its SiO2."""
     quantities = Quantities(problem.materials)
     same = {name for name, kinds in GROUPS.items() if list(quantities.of_kinds(kinds)) == [name]}
-    sums = quantities.named().keys() - same if problem.materials else set()
-    return {*sums, *FUNCTIONS, "recommended", "distance", "mix", "row"}
+    return RESERVED - (same if problem.materials else _SUMS)
 
 
 def _check_names(problem: Problem) -> None:
