@@ -2,8 +2,9 @@
 
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import lru_cache, partial
 from typing import Any, TypeVar
@@ -15,6 +16,7 @@ CONNECT_SECONDS = 10
 
 _in_job: ContextVar[bool] = ContextVar("in_job", default=False)
 _on_cluster: ContextVar[bool] = ContextVar("on_cluster", default=False)
+_lock, _restorers, _holders = threading.Lock(), ExitStack(), 0
 
 
 def run_all(function: Callable[[Item], Result], items: Iterable[Item], alone: bool = False) -> list[Result]:
@@ -41,9 +43,23 @@ def run_all(function: Callable[[Item], Result], items: Iterable[Item], alone: bo
         return threads(delayed(copy_context().run)(_job, function, item) for item in items)
 
 
-def single_threaded() -> Any:
-    """Holds the loaded BLAS and OpenMP libraries to one thread, until the end of the `with` block if there is one."""
-    return _thread_pools(len(sys.modules)).limit(limits=1)
+@contextmanager
+def single_threaded() -> Iterator[None]:
+    """Holds the loaded BLAS and OpenMP libraries to one thread.
+
+    The setting is the whole process's, so where blocks overlap in several threads, only the last to end restores it.
+    """
+    global _holders
+    with _lock:
+        _holders += 1
+        _restorers.enter_context(_thread_pools(len(sys.modules)).limit(limits=1))
+    try:
+        yield
+    finally:
+        with _lock:
+            _holders -= 1
+            if not _holders:
+                _restorers.close()
 
 
 @lru_cache(maxsize=1)
@@ -105,5 +121,5 @@ def _job(function: Callable[[Item], Result], item: Item) -> Result:
 
 
 def _remote_job(function: Callable[[Item], Result], item: Item) -> Result:
-    single_threaded()  # never restored: other jobs share this worker's process
-    return copy_context().run(_job, function, item)
+    with single_threaded():
+        return copy_context().run(_job, function, item)

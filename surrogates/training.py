@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from mixopt.surrogates.arrays import Floats, Ints
 from mixopt.surrogates.calibration import fit_spread, opinion_weight
@@ -13,7 +12,7 @@ from mixopt.surrogates.catalogue import fit_estimator, make_estimator
 from mixopt.surrogates.conversion import compile_predictor
 from mixopt.surrogates.estimators.process_fit import FittedProcess, Prior, Process
 from mixopt.surrogates.folds import Fold, group_folds
-from mixopt.surrogates.parallel import run_all
+from mixopt.surrogates.parallel import run_all, single_threaded
 from mixopt.surrogates.predictors.base import Predictor
 from mixopt.surrogates.samples import Samples
 from mixopt.surrogates.spread import SecondOpinion, Spread
@@ -37,7 +36,7 @@ def train(
         settings, held_out, history = {**settings, **tuned.settings}, tuned.held_out, tuned.history
 
     estimator, folds = make_estimator(model, seed, **settings), group_folds(samples.groups, seed)
-    with threadpool_limits(1):  # threads would change the order of sums, and so the model
+    with single_threaded():  # threads would change the order of sums, and so the model
         fitted = fit_estimator(estimator, samples)
         if (predictor := compile_predictor(fitted)) is None:
             raise ValueError(f"{model} cannot be compiled with the settings {settings}")
@@ -60,7 +59,7 @@ def calibrate(predictor: Predictor, samples: Samples, held_out: Floats, model: s
     samples = replace(samples, rising=False, non_negative=False)
     # The folds are unknown. Taking each row to have missed only its own group errs wide.
     groups = np.unique(samples.groups, return_inverse=True)[1]
-    with threadpool_limits(1):
+    with single_threaded():
         spread, notes = _checked_spread(samples, held_out, groups, seed=0)
     return Surrogate(model, {}, predictor, samples, held_out, spread, notes)
 

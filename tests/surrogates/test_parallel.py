@@ -52,3 +52,21 @@ def test_a_cluster_without_dask_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(ValueError, match=r"mixopt\[dask\]"), on_cluster("unused"):
         pass
+
+
+def test_overlapping_fits_keep_one_blas_thread_until_the_last_ends():
+    import numpy  # noqa: F401  (it loads a BLAS)
+    from threadpoolctl import threadpool_info, threadpool_limits
+
+    from mixopt.surrogates.parallel import single_threaded
+
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with threadpool_limits(2):
+        before, first, second = threads(), single_threaded(), single_threaded()
+        first.__enter__()
+        with second:
+            first.__exit__(None, None, None)
+            assert threads() <= {1}
+        assert threads() == before
