@@ -58,9 +58,9 @@ def stock_predictions(case: Case, estimator: Any) -> Floats:
     """Of a scikit-learn regressor on the table's own columns."""
     from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
-    headers = case.problem.data.columns
-    names = [name if name in case.frame else headers.get(name) for name in case.problem.variables]
-    X = pd.get_dummies(case.frame[[name for name in names if name in case.frame]]).to_numpy(float)
+    X = pd.get_dummies(case.frame[[name for name in case.problem.variables if name in case.frame]]).to_numpy(
+        float
+    )
     return cross_val_predict(estimator, X, case.frame[case.response], cv=PredefinedSplit(case.frame["fold"]))
 
 

@@ -110,7 +110,7 @@ def _search(
 
 def _checked(task: Task, points: Floats) -> tuple[Floats, float]:
     """The points that meet every limit as written and on the full models, in order along the front; and their share."""
-    points = np.where(task.region.polytope.steps > 0, np.round(points, 10), points) + 0.0
+    points = task.region.polytope.as_written(points)
     values = task.region.values(points)
     assessment = task.assess(values)
     losses = assessment.compute([goal.loss for goal in task.goals])

@@ -115,6 +115,10 @@ class Polytope:
                 mended[i] = np.where(self.choices > 0, points[i], nearest)
         return mended
 
+    def as_written(self, points: Floats) -> Floats:
+        """Points on the steps without their floating-point dust: 0.3 for 0.30000000000000004, and no -0."""
+        return np.where(self.steps > 0, np.round(points, 10), points) + 0.0
+
     def without(self, points: Floats, dropped: Bools, seed: int) -> Floats:
         """The points with some variables at their lower bound and others making up for them, or unchanged."""
         trials, pending = np.where(dropped, -np.inf, points), np.ones(len(points), dtype=bool)

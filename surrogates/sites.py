@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mixopt.surrogates.arrays import Floats, Ints
+from mixopt.surrogates.arrays import Floats, Ints, varies
 from mixopt.surrogates.samples import Samples
 
 SAME_WITHIN = 0.2  # standard deviations: what rounding a recipe can move an input by
@@ -43,5 +43,5 @@ def time_origin(times: Floats) -> float:
 
 def standard_scales(X: Floats) -> Floats:
     """One over each column's standard deviation, or 0 where it is constant."""
-    varies = np.ptp(X, axis=0) > 1e-12 * np.abs(X).max(axis=0)
-    return varies / np.where(varies, X.std(axis=0), 1.0)
+    varying = varies(X)
+    return varying / np.where(varying, X.std(axis=0), 1.0)

@@ -1,6 +1,5 @@
 """Time and memory of a first solve as the table grows."""
 
-import json
 import tempfile
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import pandas as pd
 from mixopt.benchmarks.harness import Findings, Settings
 from mixopt.benchmarks.processes import MIXOPT, measure
 from mixopt.benchmarks.synthetic import synthetic_problem, synthetic_table
+from mixopt.starter import toml_text
 
 MODELS, ROWS, MATERIALS = ("auto", "gradient_boosting", "random_forest", "ann"), (500, 5000, 50_000), 7
 
@@ -20,7 +20,7 @@ def run(settings: Settings) -> Findings:
         for model in ("linear",) if settings.quick else MODELS:
             stated = synthetic_problem(MATERIALS, model).to_dict() | {"data": {"file": "table.csv"}}
             (folder / "problem.toml").write_text(
-                "\n".join(f"{key} = {_toml(value)}" for key, value in stated.items())
+                "\n".join(toml_text.line(key, value) for key, value in stated.items())
             )
             times: list[float] = []
             for count in (100,) if settings.quick else (100, *ROWS):  # the first only compiles the kernels
@@ -37,9 +37,3 @@ def run(settings: Settings) -> Findings:
     )
     table = pd.DataFrame(rows, columns=["model", "rows", "seconds", "times the previous", "peak MB"])
     return Findings(method, {"Growth with rows": table})
-
-
-def _toml(value: object) -> str:
-    if isinstance(value, dict):
-        return "{ " + ", ".join(f"{key} = {_toml(item)}" for key, item in value.items()) + " }"
-    return json.dumps(value)

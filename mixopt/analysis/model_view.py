@@ -11,7 +11,7 @@ from mixopt.problems.conditions import encode
 from mixopt.problems.expression import Reading, Variable
 from mixopt.problems.program import Program
 from mixopt.problems.vocabulary import Vocabulary
-from mixopt.surrogates.arrays import Floats
+from mixopt.surrogates.arrays import Floats, varies
 
 
 class ModelView:
@@ -42,8 +42,8 @@ class ModelView:
         if mix is not None:
             table = np.vstack([table, np.column_stack([mix[name] for name in needed])])
         values = Program(list(inputs.values()), needed)(table)
-        self._first, self._varying = values[0], np.ptp(values, axis=0) > 1e-12 * np.abs(values).max(axis=0)
-        self.names = [name for name, varies in zip(inputs, self._varying, strict=True) if varies]
+        self._first, self._varying = values[0], varies(values)
+        self.names = [name for name, kept in zip(inputs, self._varying, strict=True) if kept]
         self.tested, self.given = np.split(values[:, self._varying], [len(self.rows)])
         self.labels = {
             name: {encode(level): level for level in evidence.labels[name]}

@@ -58,6 +58,14 @@ class Evidence(Stored):
         """Other mixes, scaled as the tested ones were."""
         return table.at_unit_volume(self.volume_tolerance) if self.per_cubic_metre else table
 
+    def designs(self, problem: Problem) -> tuple[Ints, Ints]:
+        """Each design's first row, and each row's design: its mix, and its age too if the problem leaves that open."""
+        keys: list[np.ndarray] = [self.mixes]
+        if problem.age in self.columns and problem.age not in problem.fixed_conditions:
+            keys.append(self.columns[str(problem.age)])
+        _, first, inverse = np.unique(np.column_stack(keys), axis=0, return_index=True, return_inverse=True)
+        return first, inverse
+
     def to_frame(self) -> pd.DataFrame:
         frame = pd.DataFrame({"mix": self.mixes} | self.columns, index=pd.Index(self.rows, name="row"))
         for name, levels in self.labels.items():
@@ -116,9 +124,7 @@ class Models(Mapping[str, ResponseModel]):
         for name, model in self.items():
             if (around := model.neighbourhood) is not None:
                 X = scaled.compute(input_expressions(table.vocabulary, around.inputs, Reading(name)))
-                room = 1e-6 * np.abs(around.upper)
-                outside = ((around.lower - room > X) | (around.upper + room < X)).any(axis=1)
-                if (far := outside | ~(around.distance(X) <= 1.001)).any():
+                if (far := around.outside(X) | ~(around.distance(X) <= 1.001)).any():
                     notes.append(
                         f"{far.sum()} of {len(far)} mixes lie outside the tests of {name} "
                         f"(first: {table.place(int(far.argmax()))}); their predictions are extrapolations."

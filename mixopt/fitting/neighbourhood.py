@@ -46,6 +46,11 @@ class Neighbourhood(Stored):
         """To the nearest tested mix. Up to 1 is near: four in five tested mixes have a neighbour that close."""
         return least_distances(single(X * self.weights), self._anchors, False)
 
+    def outside(self, X: Floats) -> Bools:
+        """Whether each row has an input beyond its tested range."""
+        room = 1e-6 * np.abs(self.upper)
+        return np.asarray(((self.lower - room > X) | (self.upper + room < X)).any(axis=1))
+
     def nearest(self, X: Floats, count: int) -> tuple[Ints, Floats]:
         """The numbers of the tested mixes nearest to each row, and their distances."""
         tested = self.mixes * self.weights

@@ -14,7 +14,7 @@ from mixopt.problems import expression as ex
 from mixopt.problems import syntax
 from mixopt.problems.errors import MixoptError
 from mixopt.problems.problem import Problem
-from mixopt.surrogates.arrays import Floats, Ints
+from mixopt.surrogates.arrays import Floats, Ints, varies
 from mixopt.surrogates.samples import Samples
 
 MODELS_WITH_DERIVED_INPUTS = ("auto", "gaussian_process")
@@ -106,14 +106,14 @@ class Observations:
         checks.check_enough_mixes(self.table, response, self.mixes[rows])
         own = self.inputs(response)
         X = self.values(response, own)
-        varying = np.ptp(X, axis=0) > 1e-12 * np.abs(X).max(axis=0)
+        varying = varies(X)
         varying &= ~np.isin(own, self.unvaried)
         if not varying.any():
             raise MixoptError(
                 f"{self.table.origin}: no input of {response} varies, so there is nothing to learn; "
                 "its inputs are the columns named under [materials] and [conditions]"
             )
-        names, X = [text for text, varies in zip(own, varying, strict=True) if varies], X[:, varying]
+        names, X = [text for text, kept in zip(own, varying, strict=True) if kept], X[:, varying]
         aged = [position for position, text in enumerate(names) if self.depends_on_age(text)]
         time = aged[0] if len(aged) == 1 and self._follows_age(X[:, aged[0]], rows) else None
         derived: dict[str, Floats] = {}

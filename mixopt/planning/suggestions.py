@@ -56,7 +56,7 @@ def suggest(
         )
         if not archive.feasible:
             break
-        point = np.where(region.polytope.steps > 0, np.round(archive.points[0], 10), archive.points[0]) + 0.0
+        point = region.polytope.as_written(archive.points[0])
         picks, starts = np.vstack([picks, region.values(point[np.newaxis])]), np.vstack([starts, point])
         gains.append(max(float(improvement(picks[-1:])[0]), 0.0))
         objective.pick(picks[-1])
@@ -71,7 +71,8 @@ def suggest(
             soft,
         )
     table = assessment.table(task.goals).assign(expected_improvement=gains, distance=task.distances(picks))
-    table["far_from_data"] = (table["distance"] > 1.001) | _outside_ranges(task, picks)
+    outside = np.any([around.outside(inputs(picks)) for around, inputs in task.neighbourhoods], axis=0)
+    table["far_from_data"] = (table["distance"] > 1.001) | outside
     table.attrs["notes"] = _notes(task, table, len(improvement.tested))
     return table
 
@@ -140,14 +141,6 @@ def _least_gaps(mixes: Floats, known: Floats) -> Floats:
                     break
             gaps[i] = min(gaps[i], gap)
     return gaps
-
-
-def _outside_ranges(task: Task, mixes: Floats) -> np.ndarray:
-    outside = np.zeros(len(mixes), dtype=bool)
-    for around, inputs in task.neighbourhoods:
-        X, room = inputs(mixes), 1e-6 * np.abs(around.upper)
-        outside |= ((around.lower - room > X) | (around.upper + room < X)).any(axis=1)
-    return outside
 
 
 def _notes(task: Task, table: pd.DataFrame, acceptable: int) -> list[str]:

@@ -25,7 +25,7 @@ def tested_mixes(models: Models) -> Floats:
         or not evidence.columns.keys() >= set(problem.variables) - problem.fixed_conditions.keys()
     ):
         return np.empty((0, len(problem.variables)))
-    fixed, first = problem.fixed_conditions, _rows(models)[0]
+    fixed, first = problem.fixed_conditions, evidence.designs(problem)[0]
     recorded = {
         name: each for name, each in evidence.columns.items() if name != problem.age or name not in fixed
     }
@@ -44,7 +44,7 @@ def tested_losses(
     problem, evidence, mixes = vocabulary.problem, models.evidence, tested_mixes(models)
     if evidence is None or not len(mixes):
         return np.empty((0, len(losses))), np.empty(0, dtype=bool)
-    names, mix_of_row = problem.variables, _rows(models)[1]
+    names, mix_of_row = problem.variables, evidence.designs(models.problem)[1]
     stated = [limit for limit in limits if limit.source not in (VOLUME, DATA_RANGE, NEAR_DATA)]
     comparisons = [each for limit in stated for each in limit.comparisons]
     formulas = [*losses, *(side for each in comparisons for side in (each.quantity, each.bound))]
@@ -78,14 +78,3 @@ def tested_losses(
             tolerance = 0 if condition.choices else RECORDING_ERROR
             passed &= np.isclose(mixes[:, [names.index(name)]], allowed, rtol=tolerance).any(axis=1)
     return values[:, : len(losses)], passed
-
-
-def _rows(models: Models) -> tuple[np.ndarray, np.ndarray]:
-    """Each mix's first row, and each row's mix. Where the problem leaves the age open, each age is its own mix."""
-    problem, evidence = models.problem, models.evidence
-    assert evidence is not None
-    keys: list[np.ndarray] = [evidence.mixes]
-    if problem.age in evidence.columns and problem.age not in problem.fixed_conditions:
-        keys.append(evidence.columns[str(problem.age)])
-    _, first, inverse = np.unique(np.column_stack(keys), axis=0, return_index=True, return_inverse=True)
-    return first, inverse

@@ -38,16 +38,10 @@ def tested_mixes(task: Task) -> Tested | None:
     except MixoptError:
         return None
 
-    keys, age = evidence.mixes, problem.age
-    if (
-        age in evidence.columns and age not in problem.fixed_conditions
-    ):  # each age is then a design of its own
-        ages, places = np.unique(evidence.columns[age], return_inverse=True)
-        keys = keys * len(ages) + places
-    _, first, entries = np.unique(keys, return_index=True, return_inverse=True)
+    first, entries = evidence.designs(problem)
     results = {}
     for reading in dict.fromkeys(each.plain for each in task.reported):
-        groups = evidence.mixes if age in dict(reading.at) else entries
+        groups = evidence.mixes if problem.age in dict(reading.at) else entries
         results[reading] = _means(evidence, reading, _matching(problem, evidence, reading), groups, first)
     measured = np.column_stack([results[each.plain][0] for each in task.reported])
 

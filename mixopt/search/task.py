@@ -90,12 +90,10 @@ class Task:
             shown += [reading for reading in self.readings if reading.response == name]
         return with_bounds(shown)
 
-    def assess(self, values: Floats, confidence: float | None = None) -> Assessment:
+    def assess(self, values: Floats) -> Assessment:
         """Of mixes as `region.values` gives them, on the full models."""
         names = self.region.names
-        forecaster = Forecaster(
-            self.vocabulary, self.models, self.reported, confidence=confidence, columns=names
-        )
+        forecaster = Forecaster(self.vocabulary, self.models, self.reported, columns=names)
         return Assessment(self.vocabulary, self.limits, names, values, self.reported, forecaster, values)
 
     def with_limits(self, limits: list[Limit]) -> "Task":
@@ -144,14 +142,13 @@ class Evaluator:
         task: Task,
         losses: Sequence[Sum] | None = None,
         soft: Sequence[Comparison] | None = None,
-        near: bool | None = None,
         confidence: float | None = None,
         exact: bool = False,
     ) -> None:
         region = self._region = task.region
         losses = [goal.loss for goal in task.goals] if losses is None else losses
         soft = [comparison for _, comparison in region.soft] if soft is None else soft
-        near = (task.problem.search.stay_near_data if near is None else near) and bool(task.neighbourhoods)
+        near = task.problem.search.stay_near_data and bool(task.neighbourhoods)
         outputs = [*losses, *map(_excess, soft)]
         readings = ex.readings(*outputs)
         self._forecaster = Forecaster(

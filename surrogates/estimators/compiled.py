@@ -9,7 +9,7 @@ from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import ThreadpoolController
 
-from mixopt.surrogates.arrays import Bools, Floats, Ints
+from mixopt.surrogates.arrays import Bools, Floats, Ints, varies
 from mixopt.surrogates.predictors.base import Predictor
 
 _thread_pools = cache(ThreadpoolController)
@@ -46,11 +46,6 @@ def standardise(values: Floats) -> tuple[Floats, Any, Any]:
     centre = values.mean(axis=0)
     spread = np.where(varies(values), values.std(axis=0), 1.0)
     return (values - centre) / spread, centre, spread
-
-
-def varies(values: Floats) -> Any:
-    """Per column, whether it changes by more than rounding error."""
-    return np.ptp(values, axis=0) > 1e-12 * np.abs(values).max(axis=0)
 
 
 def validation_rows(groups: Ints, fraction: float, rng: np.random.Generator) -> Bools:

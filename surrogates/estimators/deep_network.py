@@ -4,8 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from mixopt.surrogates.arrays import Floats, Ints
-from mixopt.surrogates.estimators.compiled import CompiledRegressor, standardise, validation_rows, varies
+from mixopt.surrogates.arrays import Floats, Ints, varies
+from mixopt.surrogates.estimators.compiled import CompiledRegressor, standardise, validation_rows
 from mixopt.surrogates.predictors.network import NORM_FLOOR, Network
 
 CHECK_EVERY = 20  # steps between looks at the validation error

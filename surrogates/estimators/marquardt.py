@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from mixopt.surrogates.arrays import Floats, Ints
-from mixopt.surrogates.estimators.compiled import CompiledRegressor, standardise, validation_rows, varies
+from mixopt.surrogates.arrays import Floats, Ints, varies
+from mixopt.surrogates.estimators.compiled import CompiledRegressor, standardise, validation_rows
 from mixopt.surrogates.predictors.network import Network
 
 SWEEP_ROWS = 3000  # a larger table chooses its width on a sample

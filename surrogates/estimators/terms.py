@@ -5,8 +5,8 @@ from itertools import combinations_with_replacement, islice
 
 import numpy as np
 
-from mixopt.surrogates.arrays import Floats, Ints
-from mixopt.surrogates.estimators.compiled import standardise, varies
+from mixopt.surrogates.arrays import Floats, Ints, varies
+from mixopt.surrogates.estimators.compiled import standardise
 
 MAX_TERMS = 1000
 NEARLY_CONSTANT = 1e-3  # variance of a unit-length blend of standardised inputs: a spread of 3%
