@@ -15,8 +15,8 @@ from mixopt.benchmarks import suites
 from mixopt.cli import terminal
 from mixopt.cli.app import new_app, run
 from mixopt.cli.options import Scheduler, cluster
+from mixopt.errors import MixoptError, did_you_mean
 from mixopt.files import to_csv, to_json, write_files
-from mixopt.problems.errors import MixoptError, did_you_mean
 
 SUITES = [module.name for module in pkgutil.iter_modules(suites.__path__)]
 DEFAULT_DATA = Path("../shared/data")

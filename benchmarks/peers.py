@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from mixopt.problems import moves
-from mixopt.problems.polytope import Polytope
+from mixopt.problems.region import moves
+from mixopt.problems.region.polytope import Polytope
 from mixopt.surrogates.arrays import Floats
 
 POPULATION, GENERATIONS = 100, 200

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from mixopt.problems.errors import MixoptError
+from mixopt.errors import MixoptError
 
 MIXOPT = [sys.executable, "-m", "mixopt"]
 # A child's peak memory starts from its parent's, so a small process launches it.

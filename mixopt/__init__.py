@@ -1,12 +1,14 @@
 """Concrete, mortar and alkali-activated mix design from your own test results."""
 
 import importlib
-import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mixopt.analysis.comparison import compare as compare
+    from mixopt.analysis.description import describe as describe
     from mixopt.analysis.explanation import explain as explain
+    from mixopt.errors import InfeasibleError as InfeasibleError
+    from mixopt.errors import MixoptError as MixoptError
     from mixopt.examples.catalogue import example as example
     from mixopt.fitting.models import Models as Models
     from mixopt.fitting.models import load_models as load_models
@@ -14,39 +16,32 @@ if TYPE_CHECKING:
     from mixopt.planning.experiments import design as design
     from mixopt.planning.suggestions import suggest as suggest
     from mixopt.problems.activators import activator_masses as activator_masses
-    from mixopt.problems.errors import InfeasibleError as InfeasibleError
-    from mixopt.problems.errors import MixoptError as MixoptError
-    from mixopt.problems.materials import Material as Material
     from mixopt.problems.problem import Problem as Problem
     from mixopt.problems.problem import load as load
+    from mixopt.problems.spec.materials import Material as Material
     from mixopt.problems.standards import required_average_strength as required_average_strength
     from mixopt.results.batching import batch as batch
-    from mixopt.results.description import describe as describe
     from mixopt.results.result import Result as Result
     from mixopt.results.result import load_result as load_result
-    from mixopt.search.reach import check as check
+    from mixopt.search.feasible_ranges import check as check
     from mixopt.solver import solve as solve
     from mixopt.solver import to_pymoo as to_pymoo
 
 __version__ = "0.1.0"
 
-# Imported from a checkout, the mapped folders lie beside this one.
-if os.path.isdir(os.path.join(_checkout := os.path.dirname(os.path.dirname(__file__)), ".ci")):
-    __path__.append(_checkout)
-
 # Imported on first use, so that `import mixopt` and `mixopt --help` load no numerical library.
 _HOMES = {
-    "InfeasibleError": "problems.errors",
-    "Material": "problems.materials",
-    "MixoptError": "problems.errors",
+    "InfeasibleError": "errors",
+    "Material": "problems.spec.materials",
+    "MixoptError": "errors",
     "Models": "fitting.models",
     "Problem": "problems.problem",
     "Result": "results.result",
     "activator_masses": "problems.activators",
     "batch": "results.batching",
-    "check": "search.reach",
+    "check": "search.feasible_ranges",
     "compare": "analysis.comparison",
-    "describe": "results.description",
+    "describe": "analysis.description",
     "design": "planning.experiments",
     "example": "examples.catalogue",
     "explain": "analysis.explanation",

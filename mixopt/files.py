@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mixopt.problems.errors import MixoptError
+from mixopt.errors import MixoptError
 
 if TYPE_CHECKING:
     import pandas as pd

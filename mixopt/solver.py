@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from mixopt.analysis.solution import Solution
+from mixopt.errors import MixoptError
 from mixopt.fitting.training import GivenModels
-from mixopt.problems.errors import MixoptError
 from mixopt.problems.problem import Problem
 from mixopt.results.result import Result
-from mixopt.results.solution import Solution
 from mixopt.search.annealer import Annealer, default_evaluations
 from mixopt.search.archive import spread_out, undominated
-from mixopt.search.crumbs import without_crumbs
 from mixopt.search.diagnosis import explain_failure
+from mixopt.search.minimum_dose import without_crumbs
 from mixopt.search.task import Evaluator, Task, prepare
 from mixopt.surrogates.arrays import Floats
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
+from mixopt.errors import MixoptError
 from mixopt.problems.chemistry import molar_mass
-from mixopt.problems.errors import MixoptError
-from mixopt.problems.materials import Material
 from mixopt.problems.section import explain
+from mixopt.problems.spec.materials import Material
 
 
 def activator_masses(

@@ -6,7 +6,7 @@ from functools import cache
 import molmass
 import numpy as np
 
-from mixopt.problems.errors import MixoptError, did_you_mean
+from mixopt.errors import MixoptError, did_you_mean
 
 OXIDES = (
     *("SiO2", "Al2O3", "Fe2O3", "FeO", "CaO", "MgO", "Na2O", "K2O", "Li2O", "SO3", "TiO2", "P2O5", "MnO"),

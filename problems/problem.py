@@ -8,11 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, StrictBool, ValidationError, field_validator, model_validator
 
-from mixopt.problems import conditions
-from mixopt.problems.conditions import Condition, Label
-from mixopt.problems.data_source import DataSource
-from mixopt.problems.errors import MixoptError
-from mixopt.problems.materials import Material
+from mixopt.errors import MixoptError
 from mixopt.problems.section import (
     Air,
     Confidence,
@@ -24,6 +20,10 @@ from mixopt.problems.section import (
     measured_in,
     one_of,
 )
+from mixopt.problems.spec import conditions
+from mixopt.problems.spec.conditions import Condition, Label
+from mixopt.problems.spec.data_source import DataSource
+from mixopt.problems.spec.materials import Material
 from mixopt.problems.standards import Standard
 
 MAX_FILE_BYTES = 2**20
@@ -103,7 +103,7 @@ class Problem(Section):
     @model_validator(mode="wrap")
     @classmethod
     def _check(cls, value: Any, validate: Any) -> "Problem":
-        from mixopt.problems.consistency import check_problem  # it reads whole problems
+        from mixopt.problems.formulas.consistency import check_problem  # it reads whole problems
 
         try:
             problem = validate(value)

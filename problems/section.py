@@ -13,8 +13,8 @@ from pydantic import (
     model_validator,
 )
 
-from mixopt.problems.errors import MixoptError, did_you_mean
-from mixopt.problems.units import in_unit
+from mixopt.errors import MixoptError, did_you_mean
+from mixopt.units import in_unit
 
 
 class Invalid(MixoptError, ValueError):

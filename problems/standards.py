@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from mixopt.problems.errors import MixoptError, did_you_mean
+from mixopt.errors import MixoptError, did_you_mean
 from mixopt.problems.section import (
     Amount,
     Invalid,
@@ -20,7 +20,7 @@ from mixopt.problems.section import (
     measured_in,
     one_of,
 )
-from mixopt.problems.units import convert, in_unit, split_quantity
+from mixopt.units import convert, in_unit, split_quantity
 
 Code = Literal["ACI 318-19", "EN 206"]
 Sourced = tuple[str, str]  # a limit's text and where it comes from

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from mixopt.surrogates.arrays import Floats
-from mixopt.surrogates.forecast import Forecast, RisingForecast
+from mixopt.surrogates.bounds.forecast import Forecast, RisingForecast
+from mixopt.surrogates.bounds.spread import Spread
 from mixopt.surrogates.predictors.base import Predictor
 from mixopt.surrogates.samples import Samples
-from mixopt.surrogates.spread import Spread
 from mixopt.surrogates.storage import Stored
 
 __all__ = ["Forecast", "Surrogate"]

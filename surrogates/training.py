@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from mixopt.surrogates.arrays import Floats, Ints
-from mixopt.surrogates.calibration import fit_spread, opinion_weight
+from mixopt.surrogates.bounds.calibration import fit_spread, opinion_weight
+from mixopt.surrogates.bounds.spread import SecondOpinion, Spread
 from mixopt.surrogates.catalogue import fit_estimator, make_estimator
 from mixopt.surrogates.conversion import compile_predictor
 from mixopt.surrogates.estimators.process_fit import FittedProcess, Prior, Process
@@ -15,7 +16,6 @@ from mixopt.surrogates.folds import Fold, group_folds
 from mixopt.surrogates.parallel import run_all, single_threaded
 from mixopt.surrogates.predictors.base import Predictor
 from mixopt.surrogates.samples import Samples
-from mixopt.surrogates.spread import SecondOpinion, Spread
 from mixopt.surrogates.surrogate import Surrogate
 
 

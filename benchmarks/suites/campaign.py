@@ -14,17 +14,17 @@ import pandas as pd
 import mixopt
 from mixopt.benchmarks.harness import Findings, Settings
 from mixopt.benchmarks.tables import Case, own_case, tidy_case
+from mixopt.errors import MixoptError
 from mixopt.fitting.models import Evidence
 from mixopt.fitting.observations import observe
 from mixopt.planning.improvement import Improvement
-from mixopt.problems import expression as ex
-from mixopt.problems.errors import MixoptError
+from mixopt.problems.formulas import expression as ex
+from mixopt.problems.formulas.program import Program
+from mixopt.problems.formulas.requirements import read_goals, readings_in
+from mixopt.problems.formulas.vocabulary import Vocabulary
 from mixopt.problems.problem import Problem
-from mixopt.problems.program import Program
-from mixopt.problems.region import Region
-from mixopt.problems.requirements import read_goals, readings_in
-from mixopt.problems.vocabulary import Vocabulary
-from mixopt.search.support import range_limits
+from mixopt.problems.region.region import Region
+from mixopt.search.applicability import range_limits
 from mixopt.search.task import Task
 from mixopt.surrogates.parallel import run_all
 

@@ -7,9 +7,9 @@ import pandas as pd
 
 import mixopt
 from mixopt.benchmarks.harness import Findings, Settings, fastest
+from mixopt.problems.formulas.program import Program
+from mixopt.problems.formulas.vocabulary import Vocabulary
 from mixopt.problems.problem import Problem
-from mixopt.problems.program import Program
-from mixopt.problems.vocabulary import Vocabulary
 
 FORMULAS = [
     "Ca / Si",

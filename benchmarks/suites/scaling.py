@@ -8,7 +8,7 @@ import pandas as pd
 from mixopt.benchmarks.harness import Findings, Settings
 from mixopt.benchmarks.processes import MIXOPT, measure
 from mixopt.benchmarks.synthetic import synthetic_problem, synthetic_table
-from mixopt.starter import toml_text
+from mixopt.drafting import toml_text
 
 MODELS, ROWS, MATERIALS = ("auto", "gradient_boosting", "random_forest", "ann"), (500, 5000, 50_000), 7
 

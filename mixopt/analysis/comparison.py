@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from mixopt.errors import MixoptError, did_you_mean
 from mixopt.files import to_csv, write_files
 from mixopt.fitting.cache import cache_folder
 from mixopt.fitting.mix_table import Source
 from mixopt.fitting.observations import Observations, observe
 from mixopt.fitting.training import check_seed
-from mixopt.problems.errors import MixoptError, did_you_mean
 from mixopt.problems.problem import Problem
 from mixopt.report.charts import to_plotly
 from mixopt.report.comparison_page import comparison_charts, comparison_page

@@ -11,19 +11,19 @@ import pandas as pd
 
 from mixopt.analysis import explanation_tables as tables
 from mixopt.analysis.model_view import ModelView
+from mixopt.errors import MixoptError, did_you_mean
 from mixopt.files import to_csv, write_files
 from mixopt.fitting.mix_table import MixTable, Source, read_mixes
 from mixopt.fitting.models import Evidence, Models
 from mixopt.fitting.training import GivenModels, models_for
-from mixopt.problems.errors import MixoptError, did_you_mean
-from mixopt.problems.expression import Reading
+from mixopt.problems.formulas.expression import Reading
 from mixopt.problems.problem import Problem
 from mixopt.report.charts import to_plotly
 from mixopt.report.explanation_charts import explanation_charts
 from mixopt.report.explanation_page import explanation_page
-from mixopt.surrogates.anova import Anova
 from mixopt.surrogates.catalogue import fit_estimator, make_estimator
-from mixopt.surrogates.shapley import shapley_values
+from mixopt.surrogates.estimators.anova import Anova
+from mixopt.surrogates.explanation.shapley import shapley_values
 from mixopt.surrogates.surrogate import Surrogate
 
 if TYPE_CHECKING:

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from mixopt.analysis.model_view import ModelView
-from mixopt.surrogates import sensitivity, suspects
 from mixopt.surrogates.arrays import Floats
-from mixopt.surrogates.shapley import Shapley
+from mixopt.surrogates.explanation import outliers, sensitivity
+from mixopt.surrogates.explanation.shapley import Shapley
 from mixopt.surrogates.surrogate import Surrogate
 
 LEVELS = 21
@@ -69,8 +69,8 @@ def suspect_table(surrogate: Surrogate, rows: list[str]) -> pd.DataFrame:
     measured, forecast = surrogate.samples.y, surrogate.held_out_forecast()
     # Where the model expects more scatter, it takes a larger error to be suspect.
     width = np.maximum(forecast.quantile(0.84) - forecast.quantile(0.16), 1e-9 * np.ptp(measured) or 1.0)
-    score = suspects.error_scores((measured - forecast.mean) / width)
-    far, fall = np.abs(score) > suspects.SUSPECT_SCORE, suspects.falls(surrogate.samples)
+    score = outliers.error_scores((measured - forecast.mean) / width)
+    far, fall = np.abs(score) > outliers.SUSPECT_SCORE, outliers.falls(surrogate.samples)
     fell = fall > 2 * width  # about four standard deviations
     reason = np.where(score > 0, "far above its held-out prediction", "far below its held-out prediction")
     table = pd.DataFrame(

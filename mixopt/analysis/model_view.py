@@ -6,11 +6,11 @@ import numpy as np
 
 from mixopt.fitting.forecaster import input_expressions
 from mixopt.fitting.models import Evidence, Models
-from mixopt.problems import expression as ex
-from mixopt.problems.conditions import encode
-from mixopt.problems.expression import Reading, Variable
-from mixopt.problems.program import Program
-from mixopt.problems.vocabulary import Vocabulary
+from mixopt.problems.formulas import expression as ex
+from mixopt.problems.formulas.expression import Reading, Variable
+from mixopt.problems.formulas.program import Program
+from mixopt.problems.formulas.vocabulary import Vocabulary
+from mixopt.problems.spec.conditions import encode
 from mixopt.surrogates.arrays import Floats, varies
 
 

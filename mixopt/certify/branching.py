@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mixopt.certify.forest import Forest, on_steps
-from mixopt.problems.linear import LinearProgram, Row
+from mixopt.problems.region.linear import LinearProgram, Row
 from mixopt.surrogates.arrays import Floats
 
 TREE_TOLERANCE = 1e-9  # of the goal's value: no smaller gain is looked for

@@ -10,13 +10,13 @@ import numpy as np
 from mixopt.certify.branching import Case, Model
 from mixopt.certify.forest import Forest, on_steps
 from mixopt.certify.terms import TreeTerm, tree_term
-from mixopt.problems import expression as ex
-from mixopt.problems import moves
-from mixopt.problems.errors import MixoptError
-from mixopt.problems.expression import Expression, Sum, Variable
-from mixopt.problems.linear import LinearProgram, Row
-from mixopt.problems.polytope import MARGIN
-from mixopt.problems.requirements import NEAR_DATA, Goal, compare
+from mixopt.errors import MixoptError
+from mixopt.problems.formulas import expression as ex
+from mixopt.problems.formulas.expression import Expression, Sum, Variable
+from mixopt.problems.formulas.requirements import NEAR_DATA, Goal, compare
+from mixopt.problems.region import moves
+from mixopt.problems.region.linear import LinearProgram, Row
+from mixopt.problems.region.polytope import MARGIN
 from mixopt.search.task import Task
 from mixopt.surrogates.arrays import Floats
 from mixopt.surrogates.predictors.trees import TreeEnsemble

@@ -8,9 +8,9 @@ import numpy as np
 
 from mixopt.certify.branching import BranchAndBound
 from mixopt.certify.claim import Claim
-from mixopt.problems import expression as ex
-from mixopt.problems.errors import MixoptError
-from mixopt.problems.expression import Sum
+from mixopt.errors import MixoptError
+from mixopt.problems.formulas import expression as ex
+from mixopt.problems.formulas.expression import Sum
 from mixopt.results.result import Result
 from mixopt.search.task import Task
 from mixopt.surrogates.arrays import Floats

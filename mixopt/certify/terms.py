@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mixopt.errors import MixoptError
 from mixopt.fitting.forecaster import input_expressions
-from mixopt.problems import expression as ex
-from mixopt.problems.errors import MixoptError
-from mixopt.problems.expression import Reading, Sum
-from mixopt.problems.program import Program
+from mixopt.problems.formulas import expression as ex
+from mixopt.problems.formulas.expression import Reading, Sum
+from mixopt.problems.formulas.program import Program
 from mixopt.search.task import Task
 from mixopt.surrogates.arrays import Floats
 from mixopt.surrogates.predictors.base import Predictor

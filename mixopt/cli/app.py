@@ -12,7 +12,7 @@ import typer
 
 import mixopt
 from mixopt.cli import commands
-from mixopt.problems.errors import InfeasibleError, MixoptError
+from mixopt.errors import InfeasibleError, MixoptError
 
 BAD_INPUT, INFEASIBLE = 2, 3
 

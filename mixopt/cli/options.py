@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mixopt.problems.errors import MixoptError
+from mixopt.errors import MixoptError
 
 if TYPE_CHECKING:
     from mixopt.fitting.models import Models

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from mixopt.cli import terminal
-from mixopt.problems.requirements import STATED
+from mixopt.problems.formulas.requirements import STATED
 from mixopt.results.result import Result
 
 

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from mixopt.errors import InfeasibleError
 from mixopt.files import to_json
-from mixopt.problems.errors import InfeasibleError
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -4,8 +4,8 @@ import tomllib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mixopt.errors import MixoptError, did_you_mean
 from mixopt.files import write_files
-from mixopt.problems.errors import MixoptError, did_you_mean
 
 if TYPE_CHECKING:
     from mixopt.problems.problem import Problem

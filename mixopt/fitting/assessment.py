@@ -7,14 +7,14 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from mixopt.errors import MixoptError
 from mixopt.fitting.forecaster import Forecaster
-from mixopt.problems import expression as ex
-from mixopt.problems.conditions import encode
-from mixopt.problems.errors import MixoptError
-from mixopt.problems.expression import Reading, Sum
-from mixopt.problems.program import Program
-from mixopt.problems.requirements import EQUALITY_TOLERANCE, Comparison, Goal, Limit
-from mixopt.problems.vocabulary import Vocabulary
+from mixopt.problems.formulas import expression as ex
+from mixopt.problems.formulas.expression import Reading, Sum
+from mixopt.problems.formulas.program import Program
+from mixopt.problems.formulas.requirements import EQUALITY_TOLERANCE, Comparison, Goal, Limit
+from mixopt.problems.formulas.vocabulary import Vocabulary
+from mixopt.problems.spec.conditions import encode
 from mixopt.surrogates.arrays import Bools, Floats
 
 BINDING = 0.002  # a limit binds within this share of its bound, or within one step of a material

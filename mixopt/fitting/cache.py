@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from mixopt import surrogates
+from mixopt.errors import MixoptError
 from mixopt.files import cache_folder, write_files
-from mixopt.problems.errors import MixoptError
 from mixopt.surrogates import storage
 from mixopt.surrogates.surrogate import Surrogate
 

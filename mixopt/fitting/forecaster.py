@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mixopt.fitting.neighbourhood import Neighbourhood
+from mixopt.fitting.domain import Neighbourhood
 from mixopt.fitting.regressors import Uncalibrated
-from mixopt.problems import expression as ex
-from mixopt.problems.conditions import encode
-from mixopt.problems.expression import Reading, Sum, Variable
-from mixopt.problems.program import Program
-from mixopt.problems.vocabulary import Vocabulary
+from mixopt.problems.formulas import expression as ex
+from mixopt.problems.formulas.expression import Reading, Sum, Variable
+from mixopt.problems.formulas.program import Program
+from mixopt.problems.formulas.vocabulary import Vocabulary
+from mixopt.problems.spec.conditions import encode
 from mixopt.surrogates.arrays import Floats
 from mixopt.surrogates.storage import Stored
 from mixopt.surrogates.surrogate import Forecast, Surrogate

@@ -8,17 +8,17 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from mixopt.problems import expression as ex
-from mixopt.problems.conditions import encode
-from mixopt.problems.consistency import recorded_formulas
-from mixopt.problems.errors import MixoptError, did_you_mean
-from mixopt.problems.materials import AGGREGATE
+from mixopt.data.reader import Field, read_table
+from mixopt.errors import MixoptError, did_you_mean
+from mixopt.problems.formulas import expression as ex
+from mixopt.problems.formulas.consistency import recorded_formulas
+from mixopt.problems.formulas.program import Program
+from mixopt.problems.formulas.vocabulary import Vocabulary
 from mixopt.problems.problem import Problem
-from mixopt.problems.program import Program
-from mixopt.problems.units import in_unit
-from mixopt.problems.vocabulary import Vocabulary
+from mixopt.problems.spec.conditions import encode
+from mixopt.problems.spec.materials import AGGREGATE
 from mixopt.surrogates.arrays import Floats
-from mixopt.tables.reader import Field, read_table
+from mixopt.units import in_unit
 
 Source: TypeAlias = pd.DataFrame | str | PathLike
 VOLUME_TOLERANCE = 0.05  # weighing and densities explain this much; beyond it the masses are nominal

@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from mixopt.errors import MixoptError
 from mixopt.files import write_files
 from mixopt.fitting.forecaster import Forecaster, ResponseModel, input_expressions, with_bounds
 from mixopt.fitting.mix_table import VOLUME_TOLERANCE, MixTable, Source, read_mixes
 from mixopt.fitting.observations import Observations
-from mixopt.problems.conditions import encode
-from mixopt.problems.errors import MixoptError
-from mixopt.problems.expression import Reading
+from mixopt.problems.formulas.expression import Reading
 from mixopt.problems.problem import Problem
+from mixopt.problems.spec.conditions import encode
 from mixopt.surrogates import storage
 from mixopt.surrogates.arrays import Floats, Ints
 from mixopt.surrogates.metrics import metrics

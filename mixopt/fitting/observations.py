@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from mixopt.fitting import checks
+from mixopt.data import checks
+from mixopt.data.recipes import mix_numbers
+from mixopt.errors import MixoptError
 from mixopt.fitting.features import derived_inputs
 from mixopt.fitting.mix_table import VOLUME_TOLERANCE, MixTable, Source, read_mixes
-from mixopt.fitting.recipes import mix_numbers
-from mixopt.problems import expression as ex
-from mixopt.problems import syntax
-from mixopt.problems.errors import MixoptError
+from mixopt.problems.formulas import expression as ex
+from mixopt.problems.formulas import syntax
 from mixopt.problems.problem import Problem
 from mixopt.surrogates.arrays import Floats, Ints, varies
 from mixopt.surrogates.samples import Samples

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mixopt.problems.conditions import encode
-from mixopt.problems.errors import MixoptError
+from mixopt.errors import MixoptError
+from mixopt.problems.formulas.vocabulary import Vocabulary
 from mixopt.problems.problem import Problem
-from mixopt.problems.vocabulary import Vocabulary
+from mixopt.problems.spec.conditions import encode
 from mixopt.surrogates.arrays import Floats
 from mixopt.surrogates.folds import group_folds
 from mixopt.surrogates.predictors.base import Predictor

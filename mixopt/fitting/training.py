@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from mixopt.data import checks
+from mixopt.errors import MixoptError, did_you_mean
 from mixopt.files import cache_folder
-from mixopt.fitting import checks, regressors
+from mixopt.fitting import regressors
 from mixopt.fitting.cache import cached
+from mixopt.fitting.domain import Neighbourhood
 from mixopt.fitting.forecaster import ResponseModel, input_expressions
 from mixopt.fitting.mix_table import Source
 from mixopt.fitting.models import Evidence, Models
-from mixopt.fitting.neighbourhood import Neighbourhood
 from mixopt.fitting.observations import Observations, observe
-from mixopt.problems.errors import MixoptError, did_you_mean
-from mixopt.problems.expression import Reading
+from mixopt.problems.formulas.expression import Reading
 from mixopt.problems.problem import Problem, require_problem
 from mixopt.surrogates.arrays import Floats
 from mixopt.surrogates.samples import Samples

@@ -5,9 +5,9 @@ import math
 
 import numpy as np
 
-from mixopt.planning.ground import Ground
-from mixopt.problems.errors import MixoptError
-from mixopt.problems.linear import LinearProgram
+from mixopt.errors import MixoptError
+from mixopt.planning.design_space import Ground
+from mixopt.problems.region.linear import LinearProgram
 from mixopt.surrogates.arrays import Floats
 
 USUAL_CORNERS = 32  # more only where fewer would confuse effects that the plan is meant to tell apart

@@ -5,8 +5,8 @@ import math
 
 import numpy as np
 
-from mixopt.planning.ground import Ground
-from mixopt.problems.errors import MixoptError
+from mixopt.errors import MixoptError
+from mixopt.planning.design_space import Ground
 from mixopt.surrogates.arrays import Floats, Ints
 
 CANDIDATES = 4000

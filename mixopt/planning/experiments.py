@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from mixopt.fitting.checks import LEAST_MIXES
+from mixopt.data.checks import LEAST_MIXES
+from mixopt.errors import MixoptError, did_you_mean
 from mixopt.fitting.training import check_seed
 from mixopt.planning.classical import classical
+from mixopt.planning.design_space import Ground
 from mixopt.planning.exchange import d_optimal, space_filling
-from mixopt.planning.ground import Ground
-from mixopt.problems.errors import MixoptError, did_you_mean
 from mixopt.problems.problem import Problem
 from mixopt.surrogates.arrays import Floats
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from mixopt.fitting.forecaster import Forecaster
 from mixopt.planning.tested import tested_losses
-from mixopt.problems import expression as ex
-from mixopt.problems.program import Program
+from mixopt.problems.formulas import expression as ex
+from mixopt.problems.formulas.program import Program
 from mixopt.search.task import Task
 from mixopt.surrogates.arrays import Floats
 from mixopt.surrogates.jit import kernel

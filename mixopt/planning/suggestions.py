@@ -3,16 +3,16 @@
 import numpy as np
 import pandas as pd
 
+from mixopt.errors import InfeasibleError, MixoptError
 from mixopt.fitting.models import Models
 from mixopt.fitting.regressors import Uncalibrated
 from mixopt.fitting.training import GivenModels, models_for
 from mixopt.planning.improvement import Improvement
 from mixopt.planning.tested import tested_mixes
-from mixopt.problems import expression as ex
-from mixopt.problems import moves
-from mixopt.problems.errors import InfeasibleError, MixoptError
-from mixopt.problems.linear import Row
+from mixopt.problems.formulas import expression as ex
 from mixopt.problems.problem import Problem
+from mixopt.problems.region import moves
+from mixopt.problems.region.linear import Row
 from mixopt.search.annealer import Annealer
 from mixopt.search.task import Evaluator, Task, check_goals, pose
 from mixopt.surrogates.arrays import Floats

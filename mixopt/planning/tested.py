@@ -6,12 +6,12 @@ import numpy as np
 
 from mixopt.fitting.forecaster import Forecaster
 from mixopt.fitting.models import Models
-from mixopt.problems import expression as ex
-from mixopt.problems.conditions import encode
-from mixopt.problems.expression import Sum
-from mixopt.problems.program import Program
-from mixopt.problems.requirements import DATA_RANGE, NEAR_DATA, VOLUME, Limit
-from mixopt.problems.vocabulary import Vocabulary
+from mixopt.problems.formulas import expression as ex
+from mixopt.problems.formulas.expression import Sum
+from mixopt.problems.formulas.program import Program
+from mixopt.problems.formulas.requirements import DATA_RANGE, NEAR_DATA, VOLUME, Limit
+from mixopt.problems.formulas.vocabulary import Vocabulary
+from mixopt.problems.spec.conditions import encode
 from mixopt.surrogates.arrays import Bools, Floats
 
 RECORDING_ERROR = 0.005  # of a limit's bound: tables hold rounded amounts

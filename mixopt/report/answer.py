@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from mixopt.problems.expression import Reading
-from mixopt.problems.requirements import readings_in
+from mixopt.problems.formulas.expression import Reading
+from mixopt.problems.formulas.requirements import readings_in
 from mixopt.report.charts import Chart, PerMix
 from mixopt.report.page import Element, grid, section, table, tag, with_unit
 from mixopt.report.reference import Reference
-from mixopt.report.subject import View, capital, spoken
 from mixopt.report.units import UNKNOWN, Units, decimals, written
+from mixopt.report.view import View, capital, spoken
 from mixopt.surrogates.arrays import Floats
 
 

@@ -8,9 +8,9 @@ import pandas as pd
 from mixopt.report import charts as c
 from mixopt.report.charts import Chart
 from mixopt.report.page import bullets, grid, render, section, table, tag, with_unit
-from mixopt.report.subject import capital, spoken, without_folder
 from mixopt.report.units import Scale, Units, decimals, written
 from mixopt.report.validation import parity_chart
+from mixopt.report.view import capital, spoken, without_folder
 
 if TYPE_CHECKING:
     from mixopt.analysis.comparison import Comparison

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mixopt.fitting.forecaster import Forecaster, input_expressions, with_bounds
-from mixopt.problems import expression as ex
-from mixopt.problems.expression import Reading
+from mixopt.problems.formulas import expression as ex
+from mixopt.problems.formulas.expression import Reading
 from mixopt.search.task import Task
 from mixopt.surrogates.arrays import Floats
 from mixopt.surrogates.surrogate import MAX_KNOTS, Surrogate

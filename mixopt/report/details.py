@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mixopt.problems.errors import MixoptError
-from mixopt.problems.requirements import DATA_RANGE, NEAR_DATA, RANGE, STATED, VOLUME
-from mixopt.problems.units import convert
+from mixopt.errors import MixoptError
+from mixopt.problems.formulas.requirements import DATA_RANGE, NEAR_DATA, RANGE, STATED, VOLUME
 from mixopt.report.answer import compared
 from mixopt.report.charts import Chart, PerMix
 from mixopt.report.page import Element, grid, section, table, tag, with_unit
 from mixopt.report.reference import Reference
 from mixopt.report.sheets import moisture_corrections
-from mixopt.report.subject import View, spoken
 from mixopt.report.units import UNKNOWN, brief, decimals, written
+from mixopt.report.view import View, spoken
 from mixopt.search.sensitivity import RELAXATION
+from mixopt.units import convert
 
 # By basis and system: the size of a laboratory batch.
 TRIALS = {

@@ -7,8 +7,8 @@ import pandas as pd
 
 from mixopt.report import charts as c
 from mixopt.report.charts import Chart, Spec
-from mixopt.report.subject import capital, spoken
 from mixopt.report.units import Units, brief, decimals, written
+from mixopt.report.view import capital, spoken
 
 if TYPE_CHECKING:
     from mixopt.analysis.explanation import Explanation, ResponseExplanation

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING
 
 from mixopt.report.explanation_charts import MAX_SWEEPS, Figures
 from mixopt.report.page import Element, bullets, frame_table, grid, render, section, table, tag
-from mixopt.report.subject import capital, spoken, without_folder
 from mixopt.report.units import Units, brief
+from mixopt.report.view import capital, spoken, without_folder
 
 if TYPE_CHECKING:
     from mixopt.analysis.explanation import Explanation, ResponseExplanation
-    from mixopt.surrogates.anova import Anova
+    from mixopt.surrogates.estimators.anova import Anova
 
 MAX_SUSPECTS = 50
 STATISTICS = {

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from mixopt.problems import expression as ex
+from mixopt.problems.formulas import expression as ex
 from mixopt.report import charts as c
 from mixopt.report.charts import Chart, PerMix, Spec
 from mixopt.report.curves import AgeCurve
-from mixopt.report.subject import View, capital, spoken
 from mixopt.report.validation import validation_charts
+from mixopt.report.view import View, capital, spoken
 
 CLICKABLE: Spec = {"meta": "mixes", "hovertemplate": "Mix %{customdata}<br>%{x}, %{y}<extra></extra>"}
 RING = {"line": {"color": c.VERMILION, "width": 2.5}}

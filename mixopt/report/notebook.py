@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from mixopt.report.page import Writer, bullets, table, tag, with_unit
-from mixopt.report.subject import Subject, View
 from mixopt.report.units import own_system
+from mixopt.report.view import Subject, View
 
 if TYPE_CHECKING:
     from mixopt.results.result import Result

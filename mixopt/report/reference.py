@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from mixopt.problems import expression as ex
-from mixopt.problems.expression import Reading
-from mixopt.problems.requirements import BUILT_IN_SOURCES, Goal, baseline_mix
+from mixopt.problems.formulas import expression as ex
+from mixopt.problems.formulas.expression import Reading
+from mixopt.problems.formulas.requirements import BUILT_IN_SOURCES, Goal, baseline_mix
 from mixopt.report.tested import Tested
 from mixopt.search.task import Task
 from mixopt.surrogates.arrays import Bools, Ints

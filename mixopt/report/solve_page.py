@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from mixopt.problems.materials import FACTORS
+from mixopt.problems.spec.materials import FACTORS
 from mixopt.report import details
 from mixopt.report.answer import answer
 from mixopt.report.charts import Chart
 from mixopt.report.mix_charts import result_charts
 from mixopt.report.page import Element, bullets, grid, render, section, table, tag, with_unit
-from mixopt.report.subject import Subject, View, capital, spoken, without_folder
 from mixopt.report.units import SYSTEMS, brief, own_system
+from mixopt.report.view import Subject, View, capital, spoken, without_folder
 
 if TYPE_CHECKING:
     from mixopt.results.result import Result

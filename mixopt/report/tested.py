@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from mixopt.errors import MixoptError
 from mixopt.fitting.assessment import Assessment
 from mixopt.fitting.models import Evidence
-from mixopt.problems.conditions import encode
-from mixopt.problems.errors import MixoptError
-from mixopt.problems.expression import Reading
+from mixopt.problems.formulas.expression import Reading
+from mixopt.problems.formulas.requirements import all_limits, read_goals
+from mixopt.problems.formulas.vocabulary import Vocabulary
 from mixopt.problems.problem import Problem
-from mixopt.problems.requirements import all_limits, read_goals
-from mixopt.problems.vocabulary import Vocabulary
+from mixopt.problems.spec.conditions import encode
 from mixopt.search.task import Task
 from mixopt.surrogates.arrays import Bools, Floats, Ints
 

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from mixopt.problems import syntax
+from mixopt.errors import MixoptError
 from mixopt.problems.chemistry import ANALYSIS, ELEMENTS
-from mixopt.problems.errors import MixoptError
-from mixopt.problems.materials import KINDS
+from mixopt.problems.formulas import syntax
+from mixopt.problems.formulas.quantities import GROUPS
 from mixopt.problems.problem import Problem
-from mixopt.problems.quantities import GROUPS
-from mixopt.problems.units import convert, find_unit, shown_in
+from mixopt.problems.spec.materials import KINDS
+from mixopt.units import convert, find_unit, shown_in
 
 SYSTEMS = ("SI", "US")
 UNKNOWN = "\N{EN DASH}"

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import xlsxwriter
 
-from mixopt.problems.errors import MixoptError
-from mixopt.problems.requirements import VOLUME
+from mixopt.errors import MixoptError
+from mixopt.problems.formulas.requirements import VOLUME
 from mixopt.report.sheets import moisture_corrections
-from mixopt.report.subject import Subject
 from mixopt.report.units import SYSTEMS, Units
+from mixopt.report.view import Subject
 
 if TYPE_CHECKING:
     from mixopt.results.result import Result

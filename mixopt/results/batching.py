@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mixopt.problems.errors import MixoptError, did_you_mean
-from mixopt.problems.materials import AGGREGATE
+from mixopt.errors import MixoptError, did_you_mean
 from mixopt.problems.problem import Problem
-from mixopt.problems.units import convert, find_unit, in_unit, split_quantity
+from mixopt.problems.spec.materials import AGGREGATE
+from mixopt.units import convert, find_unit, in_unit, split_quantity
 
 Percents = Mapping[str, float] | None
 

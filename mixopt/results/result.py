@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from mixopt.errors import MixoptError
 from mixopt.files import to_csv, to_json, write_files
-from mixopt.problems.errors import MixoptError
 from mixopt.problems.problem import Problem
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-    from mixopt.results.solution import Solution
+    from mixopt.analysis.solution import Solution
 
 FORMAT = 1
 FILES = ("mixes.csv", "result.json", "report.html", "mixes.xlsx")
@@ -89,8 +89,8 @@ class Result:
         """The report's figures by name, as plotly objects. By default: the recommended mix, in the problem's system."""
         from mixopt.report.charts import to_plotly
         from mixopt.report.mix_charts import result_charts
-        from mixopt.report.subject import Subject, View
         from mixopt.report.units import own_system
+        from mixopt.report.view import Subject, View
 
         mix = self.recommended if mix is None else mix
         if mix not in range(len(self.mixes)):

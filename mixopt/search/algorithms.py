@@ -9,7 +9,7 @@ from pymoo.core.algorithm import Algorithm
 from pymoo.core.population import Population
 from pymoo.termination.max_eval import MaximumFunctionCallTermination
 
-from mixopt.problems.pymoo_problem import MixProblem
+from mixopt.problems.region.pymoo_problem import MixProblem
 from mixopt.search.annealer import Annealer, default_evaluations
 from mixopt.search.archive import Archive
 from mixopt.search.task import Evaluator, Task

@@ -7,9 +7,9 @@ from typing import Protocol
 
 import numpy as np
 
-from mixopt.problems import moves
-from mixopt.problems.linear import Row
-from mixopt.problems.polytope import Polytope
+from mixopt.problems.region import moves
+from mixopt.problems.region.linear import Row
+from mixopt.problems.region.polytope import Polytope
 from mixopt.search import chains
 from mixopt.search.archive import Archive, spread_out
 from mixopt.search.polish import polished

@@ -5,7 +5,7 @@ Chains are ordered along the front, so a chain's neighbours work on nearly the s
 
 import numpy as np
 
-from mixopt.problems.moves import CHOICES, STEP, WIDTH, settle, uniform
+from mixopt.problems.region.moves import CHOICES, STEP, WIDTH, settle, uniform
 from mixopt.surrogates.arrays import Floats, Ints
 from mixopt.surrogates.jit import kernel
 

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from mixopt.problems import expression as ex
-from mixopt.problems.conflicts import irreducible
-from mixopt.problems.errors import InfeasibleError
-from mixopt.problems.requirements import NEAR_DATA, Limit
+from mixopt.errors import InfeasibleError
+from mixopt.problems.formulas import expression as ex
+from mixopt.problems.formulas.requirements import NEAR_DATA, Limit
+from mixopt.problems.region.conflicts import irreducible
 from mixopt.search.annealer import Annealer, default_evaluations
 from mixopt.search.task import Evaluator, Task
 from mixopt.surrogates.arrays import Floats

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mixopt.problems import moves
-from mixopt.problems.polytope import Polytope
+from mixopt.problems.region import moves
+from mixopt.problems.region.polytope import Polytope
 from mixopt.surrogates.arrays import Floats
 
 ITERATIONS = 30

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from mixopt.problems import expression as ex
-from mixopt.problems.conflicts import eased
-from mixopt.problems.errors import MixoptError
-from mixopt.problems.requirements import DATA_RANGE, NEAR_DATA, Comparison, Limit
+from mixopt.errors import MixoptError
+from mixopt.problems.formulas import expression as ex
+from mixopt.problems.formulas.requirements import DATA_RANGE, NEAR_DATA, Comparison, Limit
+from mixopt.problems.region.conflicts import eased
 from mixopt.search.annealer import Annealer
 from mixopt.search.task import Evaluator, Task
 from mixopt.surrogates.arrays import Floats

@@ -6,19 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
+from mixopt.errors import MixoptError
 from mixopt.fitting.assessment import Assessment
+from mixopt.fitting.domain import Neighbourhood
 from mixopt.fitting.forecaster import Forecaster, input_expressions, with_bounds
 from mixopt.fitting.models import Models
-from mixopt.fitting.neighbourhood import Neighbourhood
 from mixopt.fitting.training import GivenModels, models_for
-from mixopt.problems import expression as ex
-from mixopt.problems.errors import MixoptError
-from mixopt.problems.expression import Reading, Sum
-from mixopt.problems.linear import Row
-from mixopt.problems.problem import Problem
-from mixopt.problems.program import Program
-from mixopt.problems.region import Region
-from mixopt.problems.requirements import (
+from mixopt.problems.formulas import expression as ex
+from mixopt.problems.formulas.expression import Reading, Sum
+from mixopt.problems.formulas.program import Program
+from mixopt.problems.formulas.requirements import (
     EQUALITY_TOLERANCE,
     Comparison,
     Goal,
@@ -28,8 +25,11 @@ from mixopt.problems.requirements import (
     read_goals,
     readings_in,
 )
-from mixopt.problems.vocabulary import Vocabulary
-from mixopt.search import support
+from mixopt.problems.formulas.vocabulary import Vocabulary
+from mixopt.problems.problem import Problem
+from mixopt.problems.region.linear import Row
+from mixopt.problems.region.region import Region
+from mixopt.search import applicability
 from mixopt.surrogates.arrays import Floats
 
 MAX_TESTED_STARTS = 1000
@@ -86,7 +86,7 @@ class Task:
         """What results show: the readings in use, and each response where the data covers the mix's conditions."""
         shown = []
         for name in self.problem.responses:
-            shown += [Reading(name)] * support.is_tested(self.vocabulary, self.models, Reading(name))
+            shown += [Reading(name)] * applicability.is_tested(self.vocabulary, self.models, Reading(name))
             shown += [reading for reading in self.readings if reading.response == name]
         return with_bounds(shown)
 
@@ -115,19 +115,19 @@ def pose(problem: Problem, models: Models) -> Task:
     """Raises InfeasibleError if the linear limits leave no mix."""
     vocabulary = Vocabulary(problem)
     goals, limits = read_goals(vocabulary), all_limits(vocabulary)
-    support.check_labels(vocabulary, models)
+    applicability.check_labels(vocabulary, models)
     readings = readings_in(goals, limits)
-    ranges = support.open_ranges(vocabulary, models.evidence.columns if models.evidence else {})
-    limits += support.range_limits(ranges)
+    ranges = applicability.open_ranges(vocabulary, models.evidence.columns if models.evidence else {})
+    limits += applicability.range_limits(ranges)
     notes = []
     for reading in dict.fromkeys(reading.plain for reading in readings):
-        tested, remarks = support.tested_limits(vocabulary, models, reading, ranges)
+        tested, remarks = applicability.tested_limits(vocabulary, models, reading, ranges)
         limits += [limit for limit in tested if limit not in limits]
         notes += remarks
     region = Region(problem, limits)
     for goal in goals:
         region.check_denominators([goal.value], "maximize" if goal.maximize else "minimize", goal.text)
-    notes += support.unseen_notes(vocabulary, models, readings, limits)
+    notes += applicability.unseen_notes(vocabulary, models, readings, limits)
     return Task(vocabulary, models, goals, limits, region, readings, tuple(dict.fromkeys(notes)))
 
 

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from mixopt.problems.units import find_unit
 from mixopt.surrogates.arrays import Floats
+from mixopt.units import find_unit
 
 NUMBER, BLANK, MARK, ERROR, TEXT = range(5)
 LARGEST = 1e15

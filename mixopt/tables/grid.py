@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mixopt.problems.errors import MixoptError
+from mixopt.errors import MixoptError
 
 MAX_BYTES = 64 * 2**20
 MAX_UNPACKED = 256 * 2**20

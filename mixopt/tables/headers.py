@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 
-from mixopt.problems.units import convert, find_unit
+from mixopt.units import convert, find_unit
 
 MAX_LENGTH = 300
 USUAL_AGES = frozenset(

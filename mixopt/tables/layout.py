@@ -8,14 +8,14 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from mixopt.problems.data_source import DataSource
-from mixopt.problems.errors import MixoptError
-from mixopt.problems.units import find_unit
+from mixopt.errors import MixoptError
+from mixopt.problems.spec.data_source import DataSource
 from mixopt.surrogates.arrays import Bools, Ints
 from mixopt.tables import headers
 from mixopt.tables.cells import BLANK, MARK, NUMBER, TEXT, Scan, as_text, read_cell, scan
 from mixopt.tables.grid import Grid, column_letters
 from mixopt.tables.sheet import Column, Sheet, are_alike, counted
+from mixopt.units import find_unit
 
 MAX_TITLE_ROWS = 200
 MAX_HEADER_ROWS = 5

@@ -13,7 +13,7 @@ from functools import cached_property
 from xml.etree import ElementTree
 from xml.parsers import expat
 
-from mixopt.problems.errors import MixoptError
+from mixopt.errors import MixoptError
 from mixopt.tables.grid import MAX_UNPACKED, check_size
 
 Places = list[tuple[int, int]]  # rows and columns, from 0

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from mixopt.problems.errors import MixoptError
+from mixopt.errors import MixoptError
 from mixopt.surrogates.arrays import Floats, Ints
 from mixopt.tables import headers
 from mixopt.tables.cells import BLANK, NUMBER, Scan, as_text

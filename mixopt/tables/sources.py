@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mixopt.problems.data_source import DataSource
-from mixopt.problems.errors import MixoptError
+from mixopt.errors import MixoptError
+from mixopt.problems.spec.data_source import DataSource
 from mixopt.tables.cells import as_text
 from mixopt.tables.grid import MAX_BYTES, Grid, check_size
 from mixopt.tables.layout import NotATable, find_mixes, lay_out, name_columns

@@ -6,7 +6,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from mixopt.problems.errors import MixoptError
+from mixopt.errors import MixoptError
 from mixopt.tables.cells import NUMBER, read_cell
 from mixopt.tables.grid import MAX_COLUMNS, Grid, check_size
 

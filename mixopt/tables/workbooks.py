@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-from mixopt.problems.errors import MixoptError, did_you_mean
+from mixopt.errors import MixoptError, did_you_mean
 from mixopt.tables.grid import Grid, check_size
 from mixopt.tables.packages import Package
 

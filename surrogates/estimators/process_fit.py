@@ -8,13 +8,13 @@ from scipy.linalg import cho_factor, cho_solve, cholesky, solve_triangular
 from scipy.optimize import minimize
 
 from mixopt.surrogates.arrays import Bools, Floats, Ints
+from mixopt.surrogates.design_points import find_sites, site_columns, standard_scales, time_origin, times_of
 from mixopt.surrogates.estimators import covariance
 from mixopt.surrogates.estimators.compiled import standardise
 from mixopt.surrogates.estimators.covariance import Hyperparameters, Points, Posterior
 from mixopt.surrogates.predictors.blend import Unwarped
 from mixopt.surrogates.predictors.process import BUMPS, ProcessMean
 from mixopt.surrogates.samples import Samples
-from mixopt.surrogates.sites import find_sites, site_columns, standard_scales, time_origin, times_of
 
 BLOCK_POINTS, BLOCK_SITES = 900, 400  # the likelihood is summed over neighbourhoods of at most this size
 TUNED_ON = 3000  # points at most

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 from statsmodels.regression.linear_model import OLS
 
-from mixopt.surrogates.anova import Anova, analyse
 from mixopt.surrogates.arrays import Floats, Ints, varies
+from mixopt.surrogates.estimators.anova import Anova, analyse
 from mixopt.surrogates.estimators.compiled import CompiledRegressor
 from mixopt.surrogates.estimators.terms import candidate_terms, estimable, free_inputs
 from mixopt.surrogates.predictors.polynomial import Polynomial, term_values

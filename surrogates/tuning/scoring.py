@@ -13,7 +13,7 @@ from mixopt.surrogates.catalogue import fit_estimator, make_estimator
 from mixopt.surrogates.folds import Fold
 from mixopt.surrogates.parallel import run_all
 from mixopt.surrogates.samples import Samples
-from mixopt.surrogates.tuning.rehearsal import ENSEMBLES, FORESTS, rehearse
+from mixopt.surrogates.tuning.proxy_trees import ENSEMBLES, FORESTS, rehearse
 from mixopt.surrogates.tuning.space import Range, Settings
 
 LOSSES = ("mae", "rmse")

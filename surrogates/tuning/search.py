@@ -14,7 +14,7 @@ from mixopt.surrogates.parallel import single_threaded
 from mixopt.surrogates.samples import Samples
 from mixopt.surrogates.tuning import bayes, beetle, peers
 from mixopt.surrogates.tuning.journal import Journal
-from mixopt.surrogates.tuning.rehearsal import ENSEMBLES, FORESTS, can_rehearse
+from mixopt.surrogates.tuning.proxy_trees import ENSEMBLES, FORESTS, can_rehearse
 from mixopt.surrogates.tuning.scoring import LOSSES, Scorer, Trial
 from mixopt.surrogates.tuning.space import TRIALS, Range, Settings, Space, default_space, identity, point_of
 

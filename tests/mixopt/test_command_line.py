@@ -151,7 +151,7 @@ def refuse(*args, **options):
 tempfile.TemporaryFile = refuse  # how numba tries a folder for its cache
 mix = dict(fly_ash=1, slag=3, waterglass=1, naoh_solution=1, water=1)
 print(mixopt.describe(mixopt.example("oxide-ratios"), mix).binder[0])
-from mixopt.problems import program
+from mixopt.problems.formulas import program
 print(program._run.stats.cache_path)
 """
     assert python(code).split() == ["4.0", "None"]

@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 
 import mixopt
+from mixopt.data import named_sets
+from mixopt.data.reader import Field, read_table
+from mixopt.errors import MixoptError
 from mixopt.fitting.mix_table import read_mixes
-from mixopt.problems.data_source import DataSource
-from mixopt.problems.errors import MixoptError
-from mixopt.tables import datasets
-from mixopt.tables.reader import Field, read_table
+from mixopt.problems.spec.data_source import DataSource
 
 CONTENT = b"cement,strength\n350,41\n"  # synthetic
 
@@ -26,9 +26,11 @@ def published(tmp_path, monkeypatch):
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path / "site")
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        monkeypatch.setattr(datasets, "HOST", f"http://127.0.0.1:{server.server_port}")
-        dataset = datasets.Dataset("lab", "abc", "mixes.csv", hashlib.sha256(CONTENT).hexdigest(), "A credit")
-        monkeypatch.setitem(datasets.DATASETS, "bam", dataset)
+        monkeypatch.setattr(named_sets, "HOST", f"http://127.0.0.1:{server.server_port}")
+        dataset = named_sets.NamedSet(
+            "lab", "abc", "mixes.csv", hashlib.sha256(CONTENT).hexdigest(), "A credit"
+        )
+        monkeypatch.setitem(named_sets.DATASETS, "bam", dataset)
         monkeypatch.setenv("MIXOPT_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.delenv("MIXOPT_DATA", raising=False)
@@ -47,7 +49,7 @@ def test_a_download_is_credited_and_kept(published):
 
 
 def test_a_damaged_copy_is_fetched_again(published):
-    datasets.fetch("bam").write_bytes(CONTENT.replace(b"41", b"99"))
+    named_sets.fetch("bam").write_bytes(CONTENT.replace(b"41", b"99"))
     assert read().frame["strength"].tolist() == [41]
 
 
@@ -61,7 +63,7 @@ def test_a_changed_file_is_refused_and_not_kept(published, tmp_path):
 def test_a_failed_download_says_which_file_to_put_where(published):
     published.unlink()
     with pytest.raises(
-        MixoptError, match=r"Save http.*/lab/abc/mixes.csv as .*datasets.mixes.csv.*MIXOPT_DATA"
+        MixoptError, match=r"Save http.*/lab/abc/mixes.csv as .*named_sets.mixes.csv.*MIXOPT_DATA"
     ):
         read()
 

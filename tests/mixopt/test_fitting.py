@@ -17,8 +17,8 @@ from sklearn.preprocessing import OneHotEncoder
 import mixopt
 from mixopt import MixoptError
 from mixopt.benchmarks.synthetic import synthetic_problem, synthetic_table
+from mixopt.data.recipes import mix_numbers
 from mixopt.fitting.observations import observe
-from mixopt.fitting.recipes import mix_numbers
 from mixopt.surrogates import training
 
 LINEAR = problem(concrete("linear"))

@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 import mixopt
+from mixopt.drafting.problem_file import start_problem
+from mixopt.errors import MixoptError
 from mixopt.fitting.mix_table import read_mixes
 from mixopt.fitting.observations import observe
-from mixopt.problems.errors import MixoptError
-from mixopt.problems.requirements import stated_limits
-from mixopt.starter.problem_file import start_problem
+from mixopt.problems.formulas.requirements import stated_limits
 
 N = 24
 _draw = np.random.default_rng(0).uniform

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mixopt.problems.data_source import DataSource
-from mixopt.problems.errors import MixoptError
+from mixopt.data.reader import Field, read_table
+from mixopt.errors import MixoptError
+from mixopt.problems.spec.data_source import DataSource
 from mixopt.tables import grid
-from mixopt.tables.reader import Field, read_table
 
 AMOUNTS = [Field(name, "amount", "kg/m3") for name in ("cement", "water", "gravel")]
 AGE, STRENGTH = Field("age", "age", "days"), Field("strength", "result", "MPa")

@@ -14,8 +14,8 @@ from sklearn.linear_model import LinearRegression
 import mixopt
 from mixopt.report.sheets import moisture_corrections
 from mixopt.report.solve_page import solve_page
-from mixopt.report.subject import Subject
 from mixopt.report.units import AS_STATED, Units, brief, written
+from mixopt.report.view import Subject
 
 LB_YD3, PSI, YD3 = 0.59327642, 0.006894757, 0.764554858
 LEAN = {"maximize": [], "minimize": ["co2"], "limits": ["strength >= 45"]}

@@ -12,11 +12,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mixopt.problems.data_source import DataSource
-from mixopt.problems.errors import MixoptError
-from mixopt.starter.problem_file import start_problem
-from mixopt.starter.toml_text import comment, line
-from mixopt.tables.reader import Field, read_table
+from mixopt.data.reader import Field, read_table
+from mixopt.drafting.problem_file import start_problem
+from mixopt.drafting.toml_text import comment, line
+from mixopt.errors import MixoptError
+from mixopt.problems.spec.data_source import DataSource
 
 FIELDS = [
     Field("cement", "amount", "kg/m3"), Field("ash", "amount", "parts"), Field("Ca / Si", "number"),

@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 import xlwt
 
-from mixopt.problems.data_source import DataSource
-from mixopt.problems.errors import MixoptError
-from mixopt.tables.reader import Field, read_table
+from mixopt.data.reader import Field, read_table
+from mixopt.errors import MixoptError
+from mixopt.problems.spec.data_source import DataSource
 
 FIELDS = [Field("cement", "amount", "kg/m3"), Field("age", "age", "days"), Field("strength", "result", "MPa")]
 ROWS = [["Cement", "Age", "Strength"], [350, 7, 30.5], [300, 28, 35.25]]

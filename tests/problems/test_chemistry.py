@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import mixopt
 from mixopt import InfeasibleError, Material, MixoptError
-from mixopt.problems.units import convert
+from mixopt.units import convert
 
 BANDS = ["1.28 <= Ca / Si <= 1.32", "0.98 <= Na / Al <= 1.02", "2.95 <= Si / Al <= 3.05"]
 LIME_AND_SILICA = {

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mixopt import MixoptError
-from mixopt.problems import expression as ex
-from mixopt.problems.program import Program
-from mixopt.problems.requirements import read_limit
-from mixopt.problems.vocabulary import Vocabulary
+from mixopt.problems.formulas import expression as ex
+from mixopt.problems.formulas.program import Program
+from mixopt.problems.formulas.requirements import read_limit
+from mixopt.problems.formulas.vocabulary import Vocabulary
 
 ABC = Vocabulary(problem({"conditions": {name: [1, 2] for name in "abc"}}))
 CONCRETE = Vocabulary(problem(concrete()))

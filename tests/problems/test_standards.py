@@ -4,8 +4,8 @@ from cases import PLAIN, YEH, concrete, problem, solve
 
 import mixopt
 from mixopt import MixoptError, required_average_strength
-from mixopt.problems.requirements import stated_limits
-from mixopt.problems.vocabulary import Vocabulary
+from mixopt.problems.formulas.requirements import stated_limits
+from mixopt.problems.formulas.vocabulary import Vocabulary
 
 
 @pytest.mark.parametrize(

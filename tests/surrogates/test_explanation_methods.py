@@ -6,10 +6,10 @@ from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.inspection import partial_dependence
 
 from mixopt.surrogates.conversion import compile_predictor
+from mixopt.surrogates.explanation.outliers import SUSPECT_SCORE, error_scores, falls
+from mixopt.surrogates.explanation.sensitivity import restarted_connection_weights, sweep, sweep_importance
+from mixopt.surrogates.explanation.shapley import shapley_values
 from mixopt.surrogates.samples import Samples
-from mixopt.surrogates.sensitivity import restarted_connection_weights, sweep, sweep_importance
-from mixopt.surrogates.shapley import shapley_values
-from mixopt.surrogates.suspects import SUSPECT_SCORE, error_scores, falls
 
 rng = np.random.default_rng(0)
 X = rng.integers(0, 64, (200, 6)) / 32 - 1

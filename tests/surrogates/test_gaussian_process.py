@@ -9,6 +9,7 @@ from scipy.stats import multivariate_normal
 from sklearn.gaussian_process.kernels import RBF, Matern
 from threadpoolctl import threadpool_limits
 
+from mixopt.surrogates.design_points import find_sites
 from mixopt.surrogates.estimators import auto, process_fit
 from mixopt.surrogates.estimators.auto import AutoRegressor, choose_shares
 from mixopt.surrogates.estimators.covariance import Posterior
@@ -16,7 +17,6 @@ from mixopt.surrogates.estimators.gaussian_process import GaussianProcess
 from mixopt.surrogates.estimators.process_fit import Prior, Process
 from mixopt.surrogates.folds import group_folds
 from mixopt.surrogates.samples import Samples
-from mixopt.surrogates.sites import find_sites
 
 
 def truth(X):

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from mixopt.surrogates.catalogue import make_estimator
+from mixopt.surrogates.explanation.sensitivity import connection_weights
 from mixopt.surrogates.predictors.network import Network
-from mixopt.surrogates.sensitivity import connection_weights
 
 # Steel slag and bottom ash, %; strength at 28 and 91 days; the networks' predictions of both.
 RUNS = [

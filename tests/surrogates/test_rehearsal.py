@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from mixopt.surrogates.catalogue import make_estimator
 from mixopt.surrogates.samples import Samples
-from mixopt.surrogates.tuning.rehearsal import ENSEMBLES, can_rehearse, rehearse
+from mixopt.surrogates.tuning.proxy_trees import ENSEMBLES, can_rehearse, rehearse
 from mixopt.surrogates.tuning.scoring import library_errors
 
 

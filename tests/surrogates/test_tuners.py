@@ -24,7 +24,7 @@ from mixopt.surrogates.samples import Samples
 from mixopt.surrogates.tuning import bayes, beetle, scoring
 from mixopt.surrogates.tuning.estimator import TunedRegressor
 from mixopt.surrogates.tuning.nested import resuming, tune_nested
-from mixopt.surrogates.tuning.rehearsal import ENSEMBLES
+from mixopt.surrogates.tuning.proxy_trees import ENSEMBLES
 from mixopt.surrogates.tuning.search import TUNERS, tune
 from mixopt.surrogates.tuning.space import TUNABLE, Choice, Range, default_space, identity
 

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from mixopt.cli.options import Json, protect_inputs
-from mixopt.problems.errors import MixoptError
+from mixopt.errors import MixoptError
 
 Percents = list[str] | None
 

@@ -4,7 +4,7 @@ from mixopt.cli.options import Example, Json, ProblemFile, open_problem
 def command(file: ProblemFile = None, example: Example = None, as_json: Json = False) -> None:
     """Show what the limits leave within reach, without training."""
     from mixopt.cli import terminal
-    from mixopt.search.reach import check
+    from mixopt.search.feasible_ranges import check
 
     ranges = check(open_problem(file, example))
     terminal.warn(ranges.attrs["notes"])

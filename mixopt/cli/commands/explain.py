@@ -14,13 +14,13 @@ from mixopt.cli.options import (
     open_problem,
     protect_inputs,
 )
+from mixopt.errors import MixoptError, did_you_mean
 from mixopt.files import write_files
-from mixopt.problems.errors import MixoptError, did_you_mean
 
 if TYPE_CHECKING:
     from mixopt.analysis.explanation import ResponseExplanation
     from mixopt.problems.problem import Problem
-    from mixopt.surrogates.anova import Anova
+    from mixopt.surrogates.estimators.anova import Anova
 
 _SHOWN_LEVELS = 5
 _SHOWN_SUSPECTS = 15

@@ -14,7 +14,7 @@ from mixopt.cli.options import (
     open_problem,
     protect_inputs,
 )
-from mixopt.problems.errors import MixoptError
+from mixopt.errors import MixoptError
 
 
 def command(

@@ -7,8 +7,8 @@ import typer
 
 from mixopt.cli import terminal
 from mixopt.cli.options import Json
+from mixopt.errors import MixoptError
 from mixopt.files import write_files
-from mixopt.problems.errors import MixoptError
 
 
 def command(
@@ -34,8 +34,8 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Write a first problem file for a table of test results."""
-    from mixopt.problems.data_source import DataSource
-    from mixopt.starter.problem_file import start_problem
+    from mixopt.drafting.problem_file import start_problem
+    from mixopt.problems.spec.data_source import DataSource
 
     if decimal not in (None, ".", ","):
         raise MixoptError('--decimal is "." or ","')

@@ -15,10 +15,10 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Predict your own mixes, with their ratios, CO2, cost and compliance."""
+    from mixopt.analysis.description import describe
     from mixopt.cli import terminal
     from mixopt.files import to_csv, write_files
     from mixopt.problems.problem import load
-    from mixopt.results.description import describe
 
     problem = load(file)
     protect_inputs([out], problem, file, mixes, models)

@@ -1,0 +1,1 @@
+"""Test results in a problem's terms, and their checks."""

@@ -1,0 +1,288 @@
+"""The values of a problem's fields on one sheet."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from mixopt.data import replicates
+from mixopt.data.column_matching import Field, find_columns, find_one, no_column
+from mixopt.data.unit_conversion import PARTS, converted, wanted_unit, written_unit
+from mixopt.errors import MixoptError
+from mixopt.problems.spec.conditions import encode
+from mixopt.problems.spec.data_source import DataSource
+from mixopt.surrogates.arrays import Bools, Floats, Ints
+from mixopt.tables.cells import BLANK, ERROR, MARK, NUMBER, TEXT, as_text, complaint
+from mixopt.tables.headers import parse
+from mixopt.tables.sheet import Column, Sheet, counted
+from mixopt.units import convert, find_unit
+
+ByAge = dict[float | None, Floats]
+
+
+class Extraction:
+    """`own` says that the sheet is from the problem's own file, which must have the columns that `where` names."""
+
+    def __init__(self, sheet: Sheet, fields: Sequence[Field], data: DataSource, own: bool) -> None:
+        self.sheet, self.fields, self.data, self.own = sheet, fields, data, own
+        self.tested = any(field.role == "result" for field in fields)
+        self.found = {field: columns for field in fields if (columns := find_columns(sheet, field, data))}
+        self.inputs = {field: columns[0] for field, columns in self.found.items() if field.role != "result"}
+        self.notes = list(sheet.notes)
+        self._empty: dict[str, np.ndarray] = {}
+        self._converted: dict[str, list[str]] = {}
+
+    def frame(self) -> pd.DataFrame:
+        self._check_distinct()
+        sheet = self.sheet
+        mixes = self._mix_rows()
+        rows = self._chosen(mixes) if self.tested else sheet.rows
+        measured = {field: self._result(field, rows) for field in self.found if field.role == "result"}
+        if measured:
+            useless = self._untested_with_gaps(measured, rows, mixes)
+            self.notes += counted(sheet.labels, rows[useless], "no result, and gaps in the mix")
+            for reason, empty in self._empty.items():
+                self.notes += counted(sheet.labels, rows[empty & ~useless], reason)
+            rows = rows[~useless]
+            measured = {
+                f: {age: values[~useless] for age, values in ages.items()} for f, ages in measured.items()
+            }
+        columns = {
+            f.name: self._input(f, column, self._from(column, rows, mixes))
+            for f, column in self.inputs.items()
+        }
+        if any(age is not None for ages in measured.values() for age in ages):
+            columns, rows = self._one_row_per_age(columns, measured, rows)
+        else:
+            columns |= {field.name: ages[None] for field, ages in measured.items()}
+        self.notes += [
+            f"{', '.join(dict.fromkeys(names))}: {change}." for change, names in self._converted.items()
+        ]
+        index = (
+            sheet.labels
+            if len(rows) == len(sheet.labels) and (np.diff(rows) == 1).all()
+            else sheet.labels[rows]
+        )
+        ordered = {field.name: columns[field.name] for field in self.fields if field.name in columns}
+        if ordered and all(
+            values.dtype == float for values in ordered.values()
+        ):  # one block is built much faster
+            return pd.DataFrame(np.array(list(ordered.values())).T, index, list(ordered), copy=False)
+        return pd.DataFrame(ordered, index=index)
+
+    def _check_distinct(self) -> None:
+        users: dict[Column, Field] = {}
+        for field, columns in self.found.items():
+            for column in columns:
+                other = users.setdefault(column, field)
+                roles = {field.role, other.role}
+                if other != field and (roles == {"amount"} or ("result" in roles and len(roles) > 1)):
+                    raise MixoptError(
+                        f"{self.sheet.origin}: the column '{column.title}' would be both {other.name} and {field.name}"
+                    )
+
+    def _mix_rows(self) -> Ints:
+        """For each position, that of the row which states its mix: itself, or with `fill_down` one above."""
+        positions = np.arange(len(self.sheet.labels))
+        amounts = [column.scan.kinds for field, column in self.inputs.items() if field.role == "amount"]
+        if not self.data.fill_down or not amounts:
+            return positions
+        stated = np.zeros(len(positions), dtype=bool)
+        stated[self.sheet.rows] = (np.array(amounts) != BLANK).any(axis=0)[self.sheet.rows]
+        above = np.maximum.accumulate(np.where(stated, positions, -1))
+        return np.where(above < 0, positions, above)
+
+    def _from(self, column: Column, rows: Ints, mixes: Ints) -> Ints:
+        return np.where(column.scan.kinds[rows] == BLANK, mixes[rows], rows) if self.data.fill_down else rows
+
+    def _chosen(self, mixes: Ints) -> Ints:
+        sheet, rows = self.sheet, self.sheet.rows
+        for header, wanted in self.data.where.items():
+            mapped = [column for field, column in self.inputs.items() if field.name == header]
+            if (column := mapped[0] if mapped else find_one(sheet, header)) is None:
+                if self.own:
+                    raise no_column(sheet, header)
+                self.notes.append(f"{sheet.origin} has no column '{header}', so no rows were left out by it.")
+                continue
+            cells = sheet.categories(column, self._from(column, rows, mixes)).tolist()
+            codes = {cell: encode(cell) for cell in dict.fromkeys(cells)}
+            values = wanted if isinstance(wanted, list) else [wanted]
+            for value in values if self.own else ():
+                if encode(value) not in codes.values():
+                    raise MixoptError(
+                        f"{sheet.origin}: data.where asks for '{value}' in '{column.title}', but the rows have "
+                        f"{', '.join(map(repr, list(codes)[:10]))}"
+                    )
+            keep = np.isin([codes[cell] for cell in cells], [encode(value) for value in values])
+            self.notes += counted(
+                sheet.labels, rows[~keep], f"'{column.title}' is not {' or '.join(map(str, values))}"
+            )
+            rows = rows[keep]
+        if not len(rows):
+            raise MixoptError(f"{sheet.origin}: data.where leaves no rows")
+        return rows
+
+    def _untested_with_gaps(self, measured: dict[Field, ByAge], rows: Ints, mixes: Ints) -> Bools:
+        useless = np.logical_and.reduce(
+            [np.isnan(each) for ages in measured.values() for each in ages.values()]
+        )
+        if not useless.any():
+            return useless
+        gaps = np.zeros(len(rows), dtype=bool)
+        for field, column in self.inputs.items():
+            kinds = column.scan.kinds[self._from(column, rows, mixes)]
+            if field.role == "amount" and self.data.blanks_are_zero:
+                gaps |= (kinds == TEXT) | (kinds == ERROR)
+            else:
+                gaps |= kinds == BLANK if field.role == "label" else kinds != NUMBER
+        amounts = [
+            each.scan.kinds[mixes[rows]] != NUMBER for f, each in self.inputs.items() if f.role == "amount"
+        ]
+        return useless & (gaps | np.all(amounts, axis=0) if amounts else gaps)
+
+    def _input(self, field: Field, column: Column, rows: Ints) -> np.ndarray:
+        kinds = column.scan.kinds[rows]
+        if field.role == "label":
+            self._refuse(column, rows, (kinds == BLANK) | (kinds == ERROR), "")
+            return self.sheet.categories(column, rows)
+        values = self._values(field, column, rows)
+        if kinds.any():
+            gaps = (kinds == BLANK) | (kinds == MARK)
+            self._refuse(column, rows, (kinds != NUMBER) & ~gaps, "")
+            if field.role != "amount":
+                self._refuse(column, rows, gaps, f"; every row needs its {field.name}")
+            others = [
+                each.scan.kinds[rows] != NUMBER for f, each in self.inputs.items() if f.role == "amount"
+            ]
+            if len(others) > 1:
+                fill = ", like the row's other amounts. To repeat the mix above, set fill_down = true under [data]"
+                self._refuse(column, rows, np.all(others, axis=0) & (kinds == BLANK), fill)
+            if not self.data.blanks_are_zero:
+                self._refuse(
+                    column, rows, gaps, ". If that means none, set blanks_are_zero = true under [data]"
+                )
+            values[gaps] = 0
+            self.notes.append(f"{field.name}: {gaps.sum()} empty cells were read as zero.")
+        if field.role in ("amount", "age") and (values < 0).any():
+            row = rows[np.argmax(values < 0)]
+            raise MixoptError(
+                f"{self.sheet.place(column, row)}: an {field.role} cannot be negative ({as_text(column.cells[row])})"
+            )
+        return values
+
+    def _refuse(self, column: Column, rows: Ints, faulty: Bools, advice: str) -> None:
+        if faulty.any():
+            row = rows[faulty.argmax()]
+            more = f" (the first of {faulty.sum()} such cells)" if faulty.sum() > 1 else ""
+            raise MixoptError(
+                f"{self.sheet.place(column, row)}{more}: {complaint(column.cells[row])}{advice}"
+            )
+
+    def _unit(self, field: Field, column: Column) -> str | None:
+        # Mixes that mixopt wrote have the problem's own names and units, whatever the test results are in.
+        as_tested = self.own or self.tested or column.own != field.name
+        if as_tested and (stated := find_unit(self.data.units.get(field.name))):
+            return stated.name
+        return written_unit(self.sheet, column, wanted_unit(field))
+
+    @cached_property
+    def _in_pounds(self) -> bool:
+        amounts = ((field, column) for field, column in self.inputs.items() if field.role == "amount")
+        return any(self._unit(field, column) in ("lb", "lb/yd3") for field, column in amounts)
+
+    def _values(self, field: Field, column: Column, rows: Ints) -> Floats:
+        wanted, unit = wanted_unit(field), self._unit(field, column)
+        if unit is None and field.role == "amount" and self._in_pounds and column.scan.units is None:
+            raise MixoptError(
+                f"{self.sheet.origin}: the column '{column.title}' has no unit, while other amounts are in pounds. Put "
+                f'it in the header, or under [data], as in units = {{ {field.name} = "lb/yd3" }}'
+            )
+        if wanted == PARTS:  # any unit will do, as long as all amounts share it
+            units = (self._unit(f, each) for f, each in self.inputs.items() if f.role == "amount")
+            written = (unit for unit in (() if column.scan.units is None else column.scan.units) if unit)
+            wanted = next(filter(None, units), None) or next(written, None)
+        elif wanted is None and field.role == "result":
+            wanted = self._unit(field, self.found[field][0])
+        values, changes = converted(self.sheet, column, rows, field, unit, wanted)
+        for change in changes:
+            self._converted.setdefault(change, []).append(field.name)
+        return values
+
+    def _result(self, field: Field, rows: Ints) -> ByAge:
+        sheet, columns = self.sheet, self.found[field]
+        if getattr(find_unit(field.unit), "base", None) == "MPa":
+            others = [column for column in sheet.columns if column not in self.inputs.values()]
+            replicates.check_specimens(sheet, field, columns, others, rows)
+            if field.name not in self.data.units:
+                replicates.check_unit_column(sheet, field, others, rows)
+        groups = replicates.by_age(columns)
+        ages: ByAge = {}
+        for age, group in groups.items():
+            for column in group:
+                advice = "; leave a missing result empty, or list its mark with missing under [data]"
+                self._refuse(column, rows, column.scan.kinds[rows] == TEXT, advice)
+                errors = rows[column.scan.kinds[rows] == ERROR]
+                self.notes += counted(
+                    sheet.labels, errors, f"in '{column.title}' only, which holds a spreadsheet error"
+                )
+            values = [self._values(field, column, rows) for column in group]
+            listed = isinstance(self.data.columns.get(field.name), list)
+            ages[age] = replicates.average(sheet, field, group, values, listed)
+            if len(group) > 1:
+                self.notes.append(
+                    f"{field.name} is the mean of {', '.join(repr(each.title) for each in group)}."
+                )
+            empty = np.all([np.isin(each.scan.kinds[rows], (BLANK, MARK)) for each in group], axis=0)
+            at = "" if age is None or len(groups) == 1 else f" at {age:g} days"
+            self._empty[f"for {field.name}{at} only, which is empty"] = empty
+        return self._with_usable_ages(field, ages, rows)
+
+    def _with_usable_ages(self, field: Field, ages: ByAge, rows: Ints) -> ByAge:
+        """Ages in headers become rows, unless the table has an age column or the response is named after one."""
+        age = next((each for each in self.fields if each.role == "age"), None)
+        named = parse(field.name)
+        if len(ages) == 1:
+            ((day, values),) = ages.items()
+            if day is None or age is None or named.age is not None or named.number is not None:
+                return {None: values}
+            if age not in self.found:
+                return ages
+            stated = self._values(age, self.inputs[age], rows[np.isfinite(values)])
+            if not (np.abs(stated - convert(day, "days", age.unit or "days")) > 0.1 * stated).any():
+                return {None: values}
+            raise MixoptError(
+                f"{self.sheet.origin}: '{self.found[field][0].title}' was measured at {day:g} days, but the column "
+                f"'{self.inputs[age].title}' gives other ages. Call the response {field.name}_{day:g}d"
+            )
+        titles = ", ".join(repr(column.title) for column in self.found[field][:6])
+        if age is None:
+            fix = "Add age = 28 under [conditions], or name one of them under [data] columns"
+        elif age in self.found:
+            fix = f"The column '{self.inputs[age].title}' gives the age too: name one of them under [data] columns"
+        elif None in ages:
+            fix = 'Not all of them name an age, such as "28 d": list those that do under [data] columns'
+        else:
+            return ages
+        raise MixoptError(f"{self.sheet.origin}: {field.name} has a column for each age ({titles}). {fix}")
+
+    def _one_row_per_age(
+        self, columns: dict[str, np.ndarray], measured: dict[Field, ByAge], rows: Ints
+    ) -> tuple[dict[str, np.ndarray], Ints]:
+        """Results without an age, such as slump, hold for each of the mix's rows."""
+        days = sorted({age for ages in measured.values() for age in ages if age is not None})
+        nothing = np.full(len(rows), np.nan)
+        wide = {
+            f: np.column_stack([ages.get(day, ages.get(None, nothing)) for day in days])
+            for f, ages in measured.items()
+        }
+        tested = np.any([np.isfinite(wide[f]) for f, ages in measured.items() if None not in ages], axis=0)
+        tested[~tested.any(axis=1), -1] = True
+        mix, day = np.nonzero(tested)
+        age = next(field for field in self.fields if field.role == "age")
+        long = {name: values[mix] for name, values in columns.items()}
+        long[age.name] = convert(np.array(days), "days", age.unit or "days")[day]
+        self.notes.append(
+            f"{age.name} was taken from the headers: {', '.join(f'{day:g}' for day in days)} days."
+        )
+        return long | {field.name: values[mix, day] for field, values in wide.items()}, rows[mix]

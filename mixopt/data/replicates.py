@@ -1,0 +1,82 @@
+"""A result that is spread over several columns: one for each age, each specimen, or both."""
+
+import numpy as np
+
+from mixopt.data.column_matching import Field
+from mixopt.errors import MixoptError
+from mixopt.surrogates.arrays import Floats
+from mixopt.tables.cells import TEXT
+from mixopt.tables.headers import USUAL_AGES, key, shape_in
+from mixopt.tables.sheet import Column, Sheet, are_alike
+from mixopt.units import find_unit
+
+
+def by_age(columns: list[Column]) -> dict[float | None, list[Column]]:
+    """In days, or None where the header gives none. A column of means stands for the specimens beside it."""
+    bare = {c.header.number or 0 for c in columns if c.header.age is None and not c.header.replicate} - {0}
+    counts_specimens = bare == set(range(1, len(bare) + 1)) or not bare <= USUAL_AGES
+    ages: dict[float | None, list[Column]] = {}
+    for column in columns:
+        header = column.header
+        is_age = header.age is None and header.number in bare and not counts_specimens
+        ages.setdefault(float(header.number or 0) if is_age else header.age, []).append(column)
+    return {age: [c for c in group if c.header.statistic == "mean"] or group for age, group in ages.items()}
+
+
+def average(sheet: Sheet, field: Field, columns: list[Column], values: list[Floats], listed: bool) -> Floats:
+    """Over the specimens that each row has. Unless the user listed them, they must look like replicates."""
+    if len(values) == 1:
+        return values[0]
+    for column, other in zip(columns[1:], values[1:], strict=True):
+        if not listed and ((values[0] > 0) & (other > 0)).any() and not are_alike(values[0], other):
+            raise MixoptError(
+                f"{sheet.origin}: '{columns[0].title}' and '{column.title}' differ too much to be replicates of "
+                f'{field.name}. If they are ages, write them as "7 d"; else name its columns under [data] columns'
+            )
+    measured = np.isfinite(values).sum(axis=0)
+    return np.where(measured > 0, np.nansum(values, axis=0) / np.maximum(measured, 1), np.nan)
+
+
+def shapes_in(sheet: Sheet, column: Column, rows: np.ndarray) -> set[str]:
+    """The specimens that a column's cells name, if that is what it is for."""
+    if 2 * (column.scan.kinds[rows] == TEXT).sum() <= len(rows):
+        return set()
+    if not any(shape_in(str(column.cells[row])) for row in rows[:: 1 + len(rows) // 100]):
+        return set()
+    cells = sheet.categories(column, rows)
+    shapes = {cell: shape_in(cell) for cell in set(cells)}
+    named = [shape for cell in cells if (shape := shapes[cell])]
+    return set(named) if 2 * len(named) > len(rows) else set()
+
+
+def check_specimens(
+    sheet: Sheet, field: Field, columns: list[Column], others: list[Column], rows: np.ndarray
+) -> None:
+    """Cubes test stronger than cylinders. `others` are the columns that no model sees."""
+    stated = [
+        ({c.header.shape for c in columns if c.header.shape}, f"the headers of {field.name} name", "columns")
+    ]
+    stated += [(shapes_in(sheet, c, rows), f"the column '{c.title}' names", "where") for c in others]
+    for shapes, subject, remedy in stated:
+        escape = ", or ignore if the strengths are already converted" if remedy == "where" else ""
+        if len(shapes) > 1:
+            raise MixoptError(
+                f"{sheet.origin}: {subject} both cubes and cylinders, whose strengths differ. Choose one with {remedy} "
+                f"under [data]{escape}"
+            )
+        if shapes and field.specimen and field.specimen not in shapes:
+            raise MixoptError(
+                f'{sheet.origin}: {subject} {shapes.pop()}s, but {field.name} has specimen = "{field.specimen}"'
+            )
+
+
+def check_unit_column(sheet: Sheet, field: Field, others: list[Column], rows: np.ndarray) -> None:
+    """Collections from many sources may give each row's unit in a column of its own."""
+    for column in others:
+        if key(column.own) in ("unit", "units"):
+            for unit in map(find_unit, dict.fromkeys(map(str, sheet.categories(column, rows)))):
+                if unit and unit.base == "MPa" and unit != find_unit(field.unit):
+                    raise MixoptError(
+                        f"{sheet.origin}: the column '{column.title}' says {unit.name}, but {field.name} is in "
+                        f"{field.unit}. Under [data], keep to one unit with where, and state it with units"
+                    )

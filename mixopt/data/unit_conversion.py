@@ -1,0 +1,112 @@
+"""A column's numbers in the unit that they are wanted in."""
+
+import re
+
+import numpy as np
+
+from mixopt.data.column_matching import Field
+from mixopt.errors import MixoptError
+from mixopt.problems.chemistry import ANALYSIS
+from mixopt.surrogates.arrays import Floats, Ints
+from mixopt.tables.sheet import Column, Sheet
+from mixopt.units import convert, find_unit
+
+PARTS = "parts"
+# Mix tables leave "per cubic metre" or "per cubic yard" unsaid, and a litre of water is a kilogram.
+_PER_VOLUME = {"kg": "kg/m3", "lb": "lb/yd3", "L": "L/m3", "gal": "gal/yd3"}
+_WATER = {"L/m3": "kg/m3", "m3": "kg"}
+
+
+def wanted_unit(field: Field) -> str | None:
+    """The field's own, or the one that its formula implies."""
+    if field.unit is not None or field.role != "number":
+        return field.unit
+    if field.name == "na2o_dose" or ("." in field.name and field.name.rpartition(".")[2].strip() in ANALYSIS):
+        return "%"
+    return "fraction" if "/" in field.name and not re.search(r"\b100\b", field.name) else None
+
+
+def written_unit(sheet: Sheet, column: Column, wanted: str | None) -> str | None:
+    """Its header's unit, or that of a heading above it if it is of the right kind, or that of its siblings."""
+    if column.header.unit or not column.group_unit:
+        return column.header.unit or _siblings_unit(sheet, column)
+    over, target = find_unit(column.group_unit), find_unit(wanted)
+    if over is None or over.base == getattr(target, "base", None):
+        return column.group_unit
+    return (
+        column.group_unit if wanted in (PARTS, "kg/m3") and over.base in ("kg/m3", "kg", "fraction") else None
+    )
+
+
+def _siblings_unit(sheet: Sheet, column: Column) -> str | None:
+    """A column "Strength (mean)" is in the unit of "Strength 1 (psi)", if their numbers are of a size."""
+    header = column.header
+    if header.stem == header.name or (size := _typical(sheet, column)) is None:
+        return None
+    for other in sheet.columns:
+        same = header.stem == other.header.stem or (not header.stem and header.statistic == "mean")
+        related = same and other.header.stem != other.header.name
+        if related and other.header.unit and size / 4 < (_typical(sheet, other) or 0) < 4 * size:
+            return other.header.unit
+    return None
+
+
+def _typical(sheet: Sheet, column: Column) -> float | None:
+    values = sheet.numbers(column, sheet.rows)
+    return float(np.median(values[values > 0])) if (values > 0).any() else None
+
+
+def converted(
+    sheet: Sheet, column: Column, rows: Ints, field: Field, unit: str | None, wanted: str | None
+) -> tuple[Floats, list[str]]:
+    """The column's values, which are in `unit` unless a cell names its own, and a note if they were converted."""
+    values = sheet.numbers(column, rows)
+    units = None if column.scan.units is None else column.scan.units[rows]
+    written = [""] if units is None else np.unique(units[np.isfinite(values)]).tolist()
+    if wanted is None:
+        wanted = unit or next(("fraction" if each == "%" else each for each in written if each), None)
+    if unit is None and "" in written and len(written) > 1 and units is not None:
+        _check_bare(sheet, column, rows, units, wanted)
+    notes = []
+    for each in written:
+        if (source := each or unit) is None or wanted is None or source == wanted:
+            continue
+        chosen = np.ones(len(rows), dtype=bool) if units is None else units == each
+        before = values[chosen].copy()
+        try:
+            values[chosen] = in_wanted_unit(before, source, wanted, field)
+        except MixoptError:
+            place = (
+                sheet.place(column, rows[np.argmax(chosen)])
+                if each
+                else f"{sheet.origin}, column '{column.title}'"
+            )
+            parts = '; set basis = "mass" if the amounts are parts' if field.role == "amount" else ""
+            parts = parts if field.unit != PARTS else ", as the other amounts are"
+            raise MixoptError(
+                f"{place} is in {source}, but {field.name} is in {wanted}{parts}. If the column holds a ratio, "
+                "map it to its formula under [data] columns; if its unit is misread, state it under [data] units"
+            ) from None
+        if not np.array_equal(before, values[chosen], equal_nan=True):
+            notes.append(f"converted from {source} to {wanted}")
+    return values, notes
+
+
+def in_wanted_unit(values: Floats, source: str, wanted: str, field: Field) -> Floats:
+    if field.role == "amount":
+        source = _PER_VOLUME.get(source, source) if field.unit != PARTS else source
+        unit = find_unit(source)
+        if unit and unit.base in _WATER and re.fullmatch(r"(\w+_)?water", field.name.lower()):
+            values, source = values * unit.factor * (1000 if unit.base == "m3" else 1), _WATER[unit.base]
+    return values if source == wanted else convert(values, source, wanted)
+
+
+def _check_bare(sheet: Sheet, column: Column, rows: Ints, units: np.ndarray, wanted: str | None) -> None:
+    """Among cells such as 15%, a bare 20 may have lost its sign. Ages in days often stand beside "16 h"."""
+    bare = np.flatnonzero((units == "") & (np.nan_to_num(column.scan.values[rows]) != 0))
+    other = next((unit for unit in np.unique(units) if unit not in ("", wanted)), None)
+    if len(bare) and other and wanted != "days":
+        raise MixoptError(
+            f"{sheet.place(column, rows[bare[0]])}: it has no unit, while row "
+            f"{sheet.labels[rows[np.argmax(units == other)]]} is in {other}. Write them alike"
+        )

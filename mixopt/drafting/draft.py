@@ -1,0 +1,192 @@
+"""A problem file in the making: its tables as plain data, with remarks."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from mixopt.data.column_matching import Field
+from mixopt.data.replicates import by_age, shapes_in
+from mixopt.data.unit_conversion import in_wanted_unit
+from mixopt.drafting import glossary as words
+from mixopt.drafting.glossary import says
+from mixopt.drafting.guesses import Guess, condition_role, with_role
+from mixopt.errors import MixoptError
+from mixopt.problems.spec.materials import AGGREGATE, BINDER, Material
+from mixopt.surrogates.arrays import Bools
+from mixopt.tables.cells import TEXT, as_text
+from mixopt.tables.headers import shape_in
+from mixopt.tables.sheet import Sheet
+from mixopt.units import convert
+
+WHOLE_MIX = (0.85, 1.3)  # m3 that a row's materials fill, if they are all there and per cubic metre
+POUNDS = (3200, 4500)  # what a cubic yard weighs
+CONTINUED = 0.7  # with amounts on fewer of the rows, leaving them out is the table's habit
+PSI_LIKE = 500
+SOLUTION_LIKE = 30  # kg/m3 of NaOH
+USUAL_MOLARITY = 10
+
+
+@dataclass
+class Draft:
+    content: dict[str, Any]
+    remarks: dict[str, list[str]] = field(default_factory=dict)  # by name, `[data]` key or limit
+
+    def remark(self, name: str, text: str) -> None:
+        if text not in (remarks := self.remarks.setdefault(name, [])):
+            remarks.append(text)
+
+
+def first_draft(sheet: Sheet, guesses: list[Guess], responses: dict[str, list[Guess]]) -> Draft:
+    """Enough to read the table with: no goals or limits, and conditions still open."""
+    draft = Draft({"data": {}, "materials": {}, "conditions": {}, "responses": {}})
+    columns: dict[str, Any] = {}
+    inputs = with_role(guesses, "material", "age", "held", "searched", "category")
+    for name, group in [*((guess.name, [guess]) for guess in inputs), *responses.items()]:
+        titles = [guess.column.title for guess in group]
+        columns[name] = titles if titles[1:] else titles[0]
+        for doubt in (doubt for guess in group for doubt in guess.doubts):
+            draft.remark(name, f"guess: {doubt}")
+    draft.content["data"]["columns"] = columns
+    for guess in with_role(guesses, "study"):
+        draft.content["data"]["group"] = guess.column.title
+        draft.remark("group", "guess: rows that share this come from one study or laboratory")
+    _add_materials(draft, sheet, guesses)
+    _add_conditions(draft, sheet, guesses, responses)
+    _add_responses(draft, sheet, guesses, responses)
+    return draft
+
+
+def _add_materials(draft: Draft, sheet: Sheet, guesses: list[Guess]) -> None:
+    materials, data = with_role(guesses, "material"), draft.content["data"]
+    amounts = np.zeros((len(sheet.rows), len(materials)))
+    for position, guess in enumerate(materials):
+        field = Field(guess.name, "amount", "kg/m3")
+        try:
+            amounts[:, position] = in_wanted_unit(guess.values, guess.unit or "kg/m3", "kg/m3", field)
+        except MixoptError:  # parts, which the basis will say
+            amounts[:, position] = guess.values
+    stated = np.isfinite(amounts).sum(axis=1) > 0
+    if len(materials) > 1 and stated[0] and stated.mean() < CONTINUED:
+        data["fill_down"] = True
+        draft.remark("fill_down", "guess: a row without amounts continues the mix above it")
+    gappy = [guess for guess in materials if np.isnan(guess.values[stated]).any()]
+    if gappy and all(_gaps_mean_none(guess, materials, stated) for guess in gappy):
+        data["blanks_are_zero"] = True
+        draft.remark("blanks_are_zero", "guess: an empty amount means none")
+    amounts = np.nan_to_num(amounts[stated])
+    bare = [guess.name for guess in materials if guess.unit is None]
+    all_heavy = 0 < len(bare) == len(materials) and POUNDS[0] < np.median(amounts.sum(axis=1)) < POUNDS[1]
+    if bare and (all_heavy or any(guess.unit in ("lb", "lb/yd3") for guess in materials)):
+        data["units"] = dict.fromkeys(bare, "lb/yd3")
+        draft.remark("units", "guess: from the other columns and the size of the numbers")
+        amounts = np.where(
+            [guess.unit is None for guess in materials], convert(amounts, "lb/yd3", "kg/m3"), amounts
+        )
+    for guess in materials:
+        guessed = dict(guess.ingredient.guessed) if guess.ingredient else {}
+        if guessed.get("compound") == "NaOH" and _is_solution(guess, guesses):
+            guessed["molarity"] = USUAL_MOLARITY
+        draft.content["materials"][guess.name] = {"kind": guess.kind, **guessed}
+        if figures := [name for name in guessed if name != "compound"] or (
+            ["that it is solid"] if guess.kind == "activator" else []
+        ):
+            draft.remark(guess.name, f"guess: {', '.join(figures)}")
+    densities = [Material(**table).factor("density") for table in draft.content["materials"].values()]
+    kinds = {guess.kind for guess in materials}
+    unweighed = any(
+        guess.kind in (*BINDER, *AGGREGATE, "water", "activator") for guess in with_role(guesses, "searched")
+    )
+    whole = kinds & {"water", "activator"} and kinds & set(BINDER) and not unweighed
+    by_mass = any(guess.base == "fraction" or guess.unit == "g" for guess in materials)
+    if (
+        not whole
+        or by_mass
+        or not WHOLE_MIX[0] < np.median(amounts @ (1 / np.array(densities))) < WHOLE_MIX[1]
+    ):
+        draft.content["basis"] = "mass"
+        draft.remark("basis", "the amounts are not whole mixes per cubic metre, so they are used as they are")
+
+
+def _gaps_mean_none(guess: Guess, materials: list[Guess], stated: Bools) -> bool:
+    """Not where the column writes its zeros, nor where a mix would be left without something that it needs."""
+    gaps = np.isnan(guess.values) & stated
+    if (guess.values == 0).any():
+        return False
+    if guess.kind in ("cement", "coarse_aggregate") and gaps.sum() > max(1, 0.05 * stated.sum()):
+        return True  # a series of mortars, or of binders without cement
+    peers = {"water": ("water", "activator")}.get(guess.kind, (guess.kind,))
+    stand_ins = np.logical_or.reduce([np.isfinite(each.values) for each in materials if each.kind in peers])
+    return guess.kind not in ("cement", "water", *AGGREGATE) or bool(stand_ins[gaps].all())
+
+
+def _is_solution(guess: Guess, guesses: list[Guess]) -> bool:
+    if says(r"solids?|pellets?|flakes?|dry", guess.words):
+        return False
+    has_molarity = any(is_molarity(each) for each in guesses)
+    return has_molarity or says(r"solution|sol|liquid", guess.words) or guess.typical > SOLUTION_LIKE
+
+
+def is_molarity(guess: Guess) -> bool:
+    named = guess.unit == "mol/L" or says(r"molarity|molar|concentration|conc|^m$|(?:naoh|sh) m", guess.words)
+    return named and guess.unit != "%" and "ratio" not in guess.words and 1 <= guess.typical <= 19
+
+
+def _add_conditions(
+    draft: Draft, sheet: Sheet, guesses: list[Guess], responses: dict[str, list[Guess]]
+) -> None:
+    conditions = draft.content["conditions"]
+    for guess in with_role(guesses, "age", "held", "searched", "category"):
+        table = conditions[guess.name] = condition_role(guess)
+        if guess.role == "category":
+            table["choices"] = [
+                next(level for level in sheet.categories(guess.column, sheet.rows).tolist() if level != "")
+            ]
+        elif guess.role != "age" and guess.base != "C" and guess.unit and guess.name != "air":
+            table["unit"] = guess.unit
+        elif guess.base == "C":
+            table["unit"] = "C"
+    if any(len(by_age([guess.column for guess in group])) > 1 for group in responses.values()):
+        conditions["age"] = {}
+
+
+def _add_responses(
+    draft: Draft, sheet: Sheet, guesses: list[Guess], responses: dict[str, list[Guess]]
+) -> None:
+    data, shown = draft.content["data"], {name: unit for name, _, unit in words.RESULTS}
+    specimen = None
+    for guess in with_role(guesses, "specimen"):
+        cells = sheet.categories(guess.column, sheet.rows).tolist()
+        shapes = [shape_in(cell) for cell in cells]
+        specimen = max(("cylinder", "cube"), key=shapes.count)
+        if len(shapes_in(sheet, guess.column, sheet.rows)) > 1:
+            labels = dict.fromkeys(
+                cell for cell, shape in zip(cells, shapes, strict=True) if shape == specimen
+            )
+            data.setdefault("where", {})[guess.column.title] = list(labels)
+            draft.remark("where", "cubes and cylinders differ in strength, so the commoner is used")
+    for name, group in responses.items():
+        first = group[0]
+        unit = shown.get(first.name)
+        table: dict[str, Any] = draft.content["responses"].setdefault(name, {})
+        if unit == "MPa" and first.unit is None:
+            is_psi = first.typical > PSI_LIKE
+            data |= {"units": data.get("units", {}) | {name: "psi"}} if is_psi else {}
+            draft.remark(name, f"guess: the column is in {'psi' if is_psi else 'MPa'}")
+        if unit := unit if unit == "MPa" or first.base == unit else first.unit:
+            table["unit"] = unit
+        if first.name == "strength" and (shape := first.column.header.shape or specimen):
+            table["specimen"] = shape
+        if first.name in words.FRESH and "age" in draft.content["conditions"]:
+            table["inputs"] = [
+                each for each in (*draft.content["materials"], *draft.content["conditions"]) if each != "age"
+            ]
+            draft.remark(name, "measured fresh, so age is no input")
+        cells = [
+            guess.column.cells[row]
+            for guess in group
+            for row in sheet.rows[guess.column.scan.kinds[sheet.rows] == TEXT]
+        ]
+        if marks := [text for text in dict.fromkeys(map(as_text, cells)) if not any(map(str.isdigit, text))]:
+            data["missing"] = list(dict.fromkeys([*data.get("missing", []), *marks]))[:100]
+            draft.remark("missing", "guess: these words stand for no result")

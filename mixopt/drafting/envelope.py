@@ -1,0 +1,217 @@
+"""Goals and limits that keep a first search among the mixes that were tested."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from mixopt.data.checks import LEAST_MIXES
+from mixopt.drafting.draft import Draft, is_molarity
+from mixopt.drafting.guesses import Guess, with_role
+from mixopt.fitting.observations import Observations
+from mixopt.problems.spec.materials import AGGREGATE, BINDER
+from mixopt.surrogates.arrays import Floats, Ints
+
+USUAL_AGE = 28
+ROCK = (2300, 3100)  # kg/m3
+RARE = 0.2  # a dose used in a smaller share of the mixes is held at none
+
+
+def outward(values: Floats) -> list[float]:
+    """The least and the most, rounded apart to three digits unless they are the same."""
+    low, high = float(values.min()), float(values.max())
+    if high - low <= 1e-9 * abs(high):
+        return [float(f"{high:.10g}")] * 2
+    digits = 2 - math.floor(math.log10(max(abs(low), abs(high))))
+    scale = 10.0 ** max(digits, 0)
+    return [math.floor(round(low * scale, 6)) / scale, math.ceil(round(high * scale, 6)) / scale]
+
+
+class Envelope:
+    def __init__(self, draft: Draft, guesses: list[Guess], observations: Observations) -> None:
+        self.draft, self.guesses, self.observations = draft, guesses, observations
+        self.table, self.problem = observations.table, observations.problem
+        self.response = next(iter(self.problem.responses))
+        self.rows = observations.rows(self.response)
+        self.family: list[str] = []  # what the mixes that the limits describe have in common
+
+    def complete(self) -> None:
+        """Narrow the rows to one family of mixes, and write that family's conditions, ranges and limits."""
+        self._one_kind_of_mix()
+        for guess in with_role(self.guesses, "category"):
+            self._hold(guess, self.rows)
+        alike = self.rows
+        for guess in with_role(self.guesses, "held"):
+            alike = self._hold(guess, alike)
+        for guess in with_role(self.guesses, "searched"):
+            self._search(guess)
+        if "age" in self.problem.conditions:
+            ages = self.table.columns["age"][self.rows]
+            self._set("age", {"value": USUAL_AGE if USUAL_AGE in ages else self._commonest("age", self.rows)})
+        for name, material in self.draft.content["materials"].items():
+            material["range"] = outward(self.table.columns[name][self.rows])
+        self._close_volume()
+        self.draft.content |= {
+            "maximize": [self.response],
+            "minimize": self._savings(),
+            "limits": self._limits(),
+        }
+        if self.response in (
+            "shrinkage",
+            "expansion",
+            "chloride",
+            "carbonation",
+            "porosity",
+            "absorption",
+            "permeability",
+        ):
+            self.draft.content["minimize"].insert(0, self.draft.content["maximize"].pop())
+
+    def _count(self, rows: Ints) -> int:
+        return len(np.unique(self.observations.mixes[rows]))
+
+    def _commonest(self, name: str, rows: Ints) -> float:
+        """The value that most mixes have, or of those the nearest to the middle."""
+        pairs = np.unique(
+            np.column_stack([self.table.columns[name][rows], self.observations.mixes[rows]]), axis=0
+        )
+        values, counts = np.unique(pairs[:, 0], return_counts=True)
+        tied = values[counts == counts.max()]
+        return float(tied[np.abs(tied - np.median(pairs[:, 0])).argmin()])
+
+    def _of(self, *kinds: str) -> list[str]:
+        return [name for name, material in self.problem.materials.items() if material.kind in kinds]
+
+    def _values(self, formula: str) -> Floats:
+        return self.table.compute([self.table.vocabulary.formula(formula)])[self.rows, 0]
+
+    def _set(self, name: str, setting: dict[str, Any]) -> None:
+        table = setting | {
+            k: v for k, v in self.draft.content["conditions"][name].items() if k not in setting
+        }
+        self.draft.content["conditions"][name] = table["value"] if list(table) == ["value"] else table
+
+    def _one_kind_of_mix(self) -> None:
+        """Half way between a mortar and a concrete lies nothing that was tested."""
+        for kinds, having, lacking in (
+            (("coarse_aggregate",), "concrete", "mortar"),
+            (AGGREGATE, "mortar", "paste"),
+        ):
+            if not (names := self._of(*kinds)):
+                continue
+            has = self._values(" + ".join(names)) > 0
+            if has.any() and not has.all():
+                with_it, without = self._count(self.rows[has]), self._count(self.rows[~has])
+                keep = with_it >= min(without, 4 * LEAST_MIXES)
+                self.rows = self.rows[has == keep]
+                self.family = [having if keep else lacking]
+
+    def _hold(self, guess: Guess, among: Ints) -> Ints:
+        """Fix a condition at its commonest value among these rows, and return those that have it."""
+        name, value = guess.name, self._commonest(guess.name, among)
+        column = self.table.columns[name]
+        if guess.role == "category":
+            labels = [
+                each if isinstance(each, str) or each % 1 else int(each) for each in self.table.labels[name]
+            ]
+            levels = dict(zip(np.unique(column).tolist(), labels, strict=True))
+            self._set(name, {"choices": [levels[value]]})
+            self.draft.remark(name, f"the commonest of {', '.join(map(str, levels.values()))}")
+            if self._count(rows := among[column[among] == value]) >= LEAST_MIXES:
+                self.rows = rows
+                self.family.append(f"{name} {levels[value]}")
+        else:
+            self._set(name, {"value": value})
+            self.draft.remark(
+                name, f"held at a tested value; the table has {column.min():.4g} to {column.max():.4g}"
+            )
+        if is_molarity(guess):
+            for solution, material in self.draft.content["materials"].items():
+                if "molarity" in material:
+                    material["molarity"] = min(max(value, 1), 19)
+                    self.draft.remark(solution, f"keep it equal to {name}")
+        return among[column[among] == value]
+
+    def _search(self, guess: Guess) -> None:
+        values = self.table.columns[guess.name][self.rows]
+        if np.mean(values != 0) < RARE:
+            self._set(guess.name, {"value": 0})
+            self.draft.remark(guess.name, "most tested mixes have none")
+        else:
+            low, high = outward(values)
+            self._set(guess.name, {"value": low} if low == high else {"range": [low, high]})
+
+    def _close_volume(self) -> None:
+        """If the library's densities leave every tested mix short of 1 m3, or over it, no mix in range would fit."""
+        if (volumes := self.table.volumes()) is None or not self._of(*AGGREGATE):
+            return
+        air = (
+            self.table.columns["air"][self.rows] / 100
+            if "air" in self.problem.conditions
+            else self.problem.data.air
+        )
+        gaps = 1 - air - volumes[self.rows]
+        plain = [name for name in self._of(*AGGREGATE) if self.problem.materials[name].density is None]
+        if gaps.min() <= 0 <= gaps.max() or not plain:
+            return
+        masses, filled = self._values(" + ".join(plain)), self._values(f"volume({' + '.join(plain)})")
+        with np.errstate(all="ignore"):
+            density = np.median(masses / (filled + gaps))
+        for name in plain if ROCK[0] < density < ROCK[1] else ():
+            self.draft.content["materials"][name]["density"] = round(density)
+            self.draft.remark(name, "guess: the density at which the tested mixes fill 1 m3")
+
+    def _savings(self) -> list[str]:
+        materials, on_volume = self.problem.materials.values(), self.problem.basis == "volume"
+        if on_volume and all(material.factor("co2") is not None for material in materials):
+            return ["co2"]
+        cement = " + ".join(self._of("cement"))
+        if not cement or (not on_volume and not (self._values("binder") > 0).all()):
+            return []
+        goal = (
+            cement
+            if on_volume or np.ptp(self._values("binder")) == 0
+            else _over(self._of("cement"), "binder")
+        )
+        return [goal] if np.ptp(self._values(goal)) > 1e-9 else []
+
+    def _limits(self) -> list[str]:
+        binders, on_volume = self._of(*BINDER), self.problem.basis == "volume"
+        formulas = ["binder"] if len(binders) > 1 else []
+        if binders:
+            groups = [self._of(kind) for kind in ("water", "activator", "admixture")]
+            groups += [
+                [name]
+                for name in binders
+                if len(binders) > 1 and self.problem.materials[name].kind != "cement"
+            ]
+            groups += [self._of("cement")] if len(binders) > 2 else []
+            formulas += [_over(names, "binder") for names in groups if names]
+        if len(self._of("water")) > 1:
+            formulas.append(" + ".join(self._of("water")))
+        if self._of("fine_aggregate") and self._of("coarse_aggregate"):
+            formulas.append(_over(self._of("fine_aggregate"), "aggregate"))
+        if on_volume and self._of(*AGGREGATE):
+            formulas.append("volume(paste)")
+        elif not on_volume and len(self.problem.materials) > max(1, len(binders)):
+            formulas.append(" + ".join(self.problem.materials))
+        for unit in ("mol%", "%"):  # shares of one whole
+            shares = [guess.name for guess in with_role(self.guesses, "searched") if guess.unit == unit]
+            if len(shares) > 1 and np.allclose(self._values(" + ".join(shares)), 100, rtol=0.005):
+                formulas.append(" + ".join(shares))
+        limits = []
+        for formula in formulas:
+            if not np.isfinite(values := self._values(formula)).all() or not values.any():
+                continue
+            low, high = outward(values)
+            if (low, high) == (0, 1):
+                continue
+            if low == high and "/" in formula:  # rounded amounts cannot keep a ratio exactly
+                low, high = outward(np.array([0.995, 1.005]) * high)
+            text = f"{formula} == {high:.10g}" if low == high else f"{formula} <= {high:.10g}"
+            limits.append(f"{low:.10g} <= {text}" if 0 < low < high else text)
+        return limits
+
+
+def _over(names: list[str], total: str) -> str:
+    return f"{names[0]} / {total}" if len(names) == 1 else f"({' + '.join(names)}) / {total}"

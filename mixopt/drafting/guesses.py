@@ -1,0 +1,301 @@
+"""What each column of a table is, judged by its header and its numbers."""
+
+import keyword
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from mixopt.data.replicates import shapes_in
+from mixopt.data.unit_conversion import written_unit
+from mixopt.drafting import glossary as words
+from mixopt.drafting.glossary import Ingredient, says
+from mixopt.problems.chemistry import OXIDES
+from mixopt.problems.formulas.consistency import RESERVED
+from mixopt.problems.spec.conditions import role_of
+from mixopt.surrogates.arrays import Floats
+from mixopt.tables.cells import NUMBER, TEXT
+from mixopt.tables.headers import USUAL_AGES
+from mixopt.tables.sheet import Column, Sheet
+from mixopt.units import find_unit
+
+Role = Literal[
+    "material", "age", "held", "searched", "category", "study", "specimen", "result", "unknown", "out"
+]
+AGGREGATE_LIKE = 450  # kg/m3: more than this is no fly ash or slag
+MAX_LEVELS = 12
+AMBIGUOUS = ("fa", "f a", "s", "ss", "g", "limestone")
+
+
+@dataclass(eq=False)
+class Guess:
+    column: Column
+    unit: str | None
+    values: Floats  # on the sheet's rows
+    role: Role = "unknown"
+    name: str = ""
+    reason: str = "not recognised; add it under [materials], [conditions] or [responses] if it matters"
+    ingredient: Ingredient | None = None
+    doubts: list[str] = field(default_factory=list)
+
+    @property
+    def words(self) -> str:
+        return self.column.header.name
+
+    @property
+    def base(self) -> str | None:
+        return unit.base if (unit := find_unit(self.unit)) else self.unit
+
+    @property
+    def kind(self) -> str:
+        return self.ingredient.kind if self.ingredient else ""
+
+    @property
+    def typical(self) -> float:
+        """Of the values above zero."""
+        return float(np.median(self.values[self.values > 0])) if (self.values > 0).any() else 0.0
+
+    @property
+    def weighed(self) -> bool:
+        is_mass = self.unit in ("kg/m3", "lb/yd3") or self.base == "kg"
+        return is_mass and not says(r"density|unit w\w*t|specific|absorption", self.words)
+
+    def weigh(self, ingredient: Ingredient) -> None:
+        self.ingredient = ingredient
+        self.become("material", ingredient.name)
+        if self.unit is None and re.search(r"[(\[][a-z/ .]{3,}[)\]]$", self.column.own):
+            self.doubts.append("that it is in the unit of the other amounts")
+
+    def become(self, role: Role, name: str = "") -> None:
+        self.role, self.name = role, name or identifier(self.words)
+
+    def leave_out(self, reason: str) -> None:
+        self.role, self.reason = "out", reason
+
+
+def identifier(text: str) -> str:
+    """A name that formulas can use."""
+    text = unicodedata.normalize("NFKC", text.replace("/", " to "))
+    name = "_".join(re.findall(r"[^\W_]+", text)[:6])[:40].strip("_")
+    name = name if name.isidentifier() else f"x_{name}" if f"x_{name}".isidentifier() else "x"
+    return f"{name}_value" if keyword.iskeyword(name) or name in RESERVED else name
+
+
+def with_role(guesses: list[Guess], *roles: Role) -> list[Guess]:
+    return [guess for guess in guesses if guess.role in roles]
+
+
+def guess_columns(sheet: Sheet) -> list[Guess]:
+    """A first reading of each column that holds anything."""
+    guesses: list[Guess] = []
+    for column in sheet.columns:
+        if sheet.is_empty(column):
+            continue
+        kinds = column.scan.kinds[sheet.rows]
+        if (kinds == NUMBER).sum() > (kinds == TEXT).sum():
+            in_cells = (
+                [] if column.scan.units is None else [unit for unit in column.scan.units.tolist() if unit]
+            )
+            unit = written_unit(sheet, column, "parts") or (
+                max(sorted(set(in_cells)), key=in_cells.count) if in_cells else None
+            )
+            guess = Guess(column, unit, sheet.numbers(column, sheet.rows))
+            _read_numbers(guess, guesses[-1] if guesses else None)
+        else:
+            guess = Guess(column, None, np.full(len(sheet.rows), np.nan))
+            _read_text(guess, sheet)
+        guesses.append(guess)
+    _settle_abbreviations(guesses)
+    _settle_age(guesses)
+    if not any(
+        guess.name in ("al2o3_pct", "cao_pct") for guess in guesses
+    ):  # so Na2O is no part of an analysis
+        for dose in (guess for guess in guesses if guess.name == "na2o_pct"):
+            dose.role = "searched"
+    return guesses
+
+
+def ingredient_in(text: str) -> Ingredient | None:
+    return next((each for each in words.INGREDIENTS if says(each.words, text)), None)
+
+
+def _read_text(guess: Guess, sheet: Sheet) -> None:
+    name, levels = guess.words, set(sheet.categories(guess.column, sheet.rows))
+    few = len(levels) <= min(MAX_LEVELS, len(sheet.rows) / 2)
+    if shapes_in(sheet, guess.column, sheet.rows):
+        guess.become("specimen")
+    elif says(words.STUDY, name):
+        guess.become("study")
+    elif len(levels) == 1:
+        guess.leave_out("the same in every row")
+    elif says(words.IDENTIFIER, name) or not few:
+        guess.leave_out("an identifier or a remark")
+    elif {level.lower() for level in levels} <= {"concrete", "mortar", "paste"}:
+        guess.leave_out("told by the aggregates")
+    elif (says(words.CATEGORY, name) or ingredient_in(name)) and not says(words.OTHER_RESULTS, name):
+        guess.become("category")
+    else:
+        guess.reason = "text; if it is chosen before casting, add it under [conditions] with its choices"
+
+
+def _read_numbers(guess: Guess, previous: Guess | None) -> None:
+    """The order matters: "cement type" and "water absorption" are no materials."""
+    ingredient = ingredient_in(guess.words)
+    result = next((each for each, pattern, _ in words.RESULTS if says(pattern, guess.words)), None)
+    for read in (_as_bookkeeping, _as_condition):
+        if guess.role == "unknown":
+            read(guess, ingredient, result)
+    if guess.role == "unknown":
+        _as_result(guess, ingredient, result, previous)
+    if guess.role == "unknown" and guess.words:
+        _as_amount(guess, ingredient)
+
+
+def _as_bookkeeping(guess: Guess, ingredient: Ingredient | None, result: str | None) -> None:
+    header, name = guess.column.header, guess.words
+    if says(words.COMPUTED, name):
+        guess.leave_out("computed from the mix")
+    elif says(words.SCATTER, name) and header.statistic == "spread":
+        guess.leave_out("the scatter of a result")
+    elif says(words.STUDY, name) and not (ingredient or result):
+        guess.become("study")
+    elif says(words.AGE, name) and not (result and guess.base == "MPa") and header.age is None:
+        guess.become("age", "age")
+    elif says(words.IDENTIFIER, name) and not (guess.base or ingredient or result or header.age):
+        guess.leave_out("an identifier or a count")
+
+
+def _as_condition(guess: Guess, ingredient: Ingredient | None, result: str | None) -> None:
+    name, base = guess.words, guess.base
+    if guess.weighed:
+        return
+    is_coded = len(np.unique(guess.values)) <= MAX_LEVELS and (guess.values % 1 == 0).all()
+    of_material = ingredient and ingredient.kind != "water" and says(words.OF_MATERIAL, name)
+    if says(words.CODED, name) and is_coded and not result:
+        guess.become("category")
+    elif says(words.TEMPERATURE, name) or base == "C":
+        guess.become("held", identifier(re.sub(r"\btemp\b", "temperature", name) or "temperature"))
+    elif says(words.AIR, name) and base in (None, "fraction"):
+        guess.become("held", "air")
+    elif base == "mol%" or (name in map(str.lower, OXIDES) and name != "h2o"):
+        guess.become(
+            *(("searched", identifier(f"{name} mol pct")) if base == "mol%" else ("held", f"{name}_pct"))
+        )
+    elif of_material or says(words.MATERIAL_STRENGTH, name) or (says(words.PROPERTY, name) and not result):
+        guess.become("held")
+
+
+def _as_result(
+    guess: Guess, ingredient: Ingredient | None, result: str | None, previous: Guess | None
+) -> None:
+    header, is_stress = guess.column.header, guess.base == "MPa"
+    if ingredient and guess.weighed:
+        return
+    if result:
+        _read_result(guess, result)
+    elif not header.stem or (is_stress and not ingredient):  # "28 days", "Specimen 2", "Mean"
+        before = previous if previous and previous.role == "result" and not header.stem else None
+        if (
+            before
+            and (header.age is None or before.column.header.age)
+            and (not is_stress or "strength" in before.name)
+        ):
+            _read_result(guess, before.name)
+        elif header.age or is_stress or header.number in USUAL_AGES:
+            _read_result(guess, "strength")
+            guess.doubts.append("that this is compressive strength")
+    elif says(words.OTHER_RESULTS, guess.words) or guess.base == "kN":
+        guess.leave_out("a property of a material" if ingredient else "another result")
+
+
+def _as_amount(guess: Guess, ingredient: Ingredient | None) -> None:
+    name = guess.words
+    if not guess.weighed and (re.search(r"[a-z]\d?/|/ ?[a-z]", name) or says(words.RATIO, name)):
+        guess.become("searched")
+    elif ingredient:
+        guess.unit = guess.unit or ("%" if says(r"replace\w*|substitution|share", name) else None)
+        guess.weigh(ingredient)
+    elif says(words.TOTAL_BINDER, name):
+        guess.weigh(Ingredient("total_binder", "cement", ""))
+    elif says(r"total|sum|paste|volume", name):
+        guess.leave_out("a sum of other columns")
+    elif guess.typical > 100 and re.fullmatch(r"(?:[\d./ ]|to|mm|in)+", name):  # "20 mm", "0/4"
+        size = max(map(float, re.findall(r"\d+(?:\.\d+)?", name) or ["20"]))
+        guess.weigh(words.BY_NAME["fine_aggregate" if size <= 5 and "in" not in name else "coarse_aggregate"])
+    elif _short(name) in AMBIGUOUS:
+        return
+    elif guess.unit in ("kg/m3", "lb/yd3"):
+        guess.weigh(
+            Ingredient(identifier(name), "fine_aggregate" if guess.typical > AGGREGATE_LIKE else "filler", "")
+        )
+        guess.doubts.append("its kind")
+    elif says(words.DOSE, name):
+        guess.become("searched")
+
+
+def _short(name: str) -> str:
+    return re.sub(r" (?:content|amount|replacement|\d)$", "", name)
+
+
+def _read_result(guess: Guess, result: str) -> None:
+    if guess.column.header.statistic == "spread" and not says(r"max\w*", guess.words):
+        guess.leave_out("the scatter of a result")
+    elif says(words.NOT_MEASURED, guess.words) or ("strength" in result and guess.base not in (None, "MPa")):
+        guess.leave_out("not a measured value of its own")
+    else:
+        guess.become("result", result)
+
+
+def _settle_abbreviations(guesses: list[Guess]) -> None:
+    """FA is fly ash in some laboratories and fine aggregate in others."""
+    named = {guess.name for guess in with_role(guesses, "material")}
+    for guess in guesses:
+        heavy = guess.typical > AGGREGATE_LIKE
+        short = _short(guess.words)
+        if short == "sf" and (
+            guess.unit == "vol%" or "silica_fume" in {g.name for g in guesses if g.words != guess.words}
+        ):
+            name = "fibre"
+        elif guess.role != "unknown" or np.isnan(guess.values).all():
+            continue
+        elif short in ("fa", "f a"):
+            could_be_sand = "fine_aggregate" not in named and named & {"cement", "coarse_aggregate"}
+            heaviest = not any(
+                other.words == guess.words and other.typical > guess.typical for other in guesses
+            )
+            name = (
+                "fine_aggregate"
+                if ("fly_ash" in named and could_be_sand) or (could_be_sand and heavy and heaviest)
+                else "fly_ash"
+            )
+        elif short == "s":
+            name = "fine_aggregate" if heavy and "fine_aggregate" not in named else "slag"
+        elif short == "ss":
+            name = "sodium_silicate" if "naoh" in named else "steel_slag"
+        elif short in ("g", "limestone"):
+            name = "coarse_aggregate" if heavy else "filler"
+        else:
+            continue
+        guess.weigh(words.BY_NAME[name])
+        guess.doubts.append("its kind")
+
+
+def _settle_age(guesses: list[Guess]) -> None:
+    ages = with_role(guesses, "age")
+    for other in ages[1:]:
+        other.leave_out("a second age")
+    if ages or len({guess.column.header.age for guess in with_role(guesses, "result")} - {None}):
+        return
+    for guess in with_role(guesses, "held", "unknown"):
+        in_days = guess.unit == "days" or (guess.unit is None and np.isin(guess.values, (7, 28)).any())
+        if in_days and (says(words.MAYBE_AGE, guess.words) or not guess.words):
+            guess.become("age", "age")
+            guess.doubts.append("that this is the age at test, in days")
+            return
+
+
+def condition_role(guess: Guess) -> dict[str, Any]:
+    """Keeps a name such as curing_days from being taken for the age."""
+    return {"role": "other"} if guess.role != "age" and role_of(guess.name) == "age" else {}

@@ -1,0 +1,144 @@
+"""A commented, runnable problem file for a table that mixopt has never seen."""
+
+import os
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+from mixopt.data import checks
+from mixopt.data.reader import check_upright
+from mixopt.drafting import glossary
+from mixopt.drafting.draft import Draft, first_draft
+from mixopt.drafting.envelope import Envelope
+from mixopt.drafting.guesses import guess_columns, ingredient_in, with_role
+from mixopt.drafting.selection import name_apart, select_inputs, select_responses
+from mixopt.drafting.toml_text import comment, line, value
+from mixopt.errors import MixoptError
+from mixopt.fitting.observations import observe
+from mixopt.problems.problem import Problem
+from mixopt.problems.spec.data_source import DataSource
+from mixopt.tables.headers import parse
+from mixopt.tables.sheet import Sheet
+from mixopt.tables.sources import open_file
+
+
+@dataclass(frozen=True)
+class Starter:
+    text: str
+    problem: Problem
+    left_out: dict[str, str]  # header -> why
+    guesses: dict[str, str]  # name -> what was guessed
+    notes: tuple[str, ...]
+
+
+def start_problem(file: Path, folder: Path, data: DataSource | None = None) -> Starter:
+    """For a problem file that will lie in `folder`. `data` holds what the user has said about the table."""
+    data = data or DataSource()
+    sheets, notes = open_file(file, data, _recognised)
+    sheet = sheets[0]
+    if _recognised(sheet) < 2:
+        check_upright(sheet, _is_known)
+    if not len(sheet.rows):
+        raise MixoptError(f"{sheet.origin} has a header but no rows of numbers")
+    guesses = guess_columns(sheet)
+    responses = select_responses(sheet, guesses)
+    select_inputs(sheet, guesses, next(iter(responses.values())))
+    name_apart(guesses, responses)
+    draft = first_draft(sheet, guesses, responses)
+    stated = data.model_dump(exclude_defaults=True) | ({"sheet": sheet.name} if notes or data.sheet else {})
+    draft.content["data"] = {"file": str(file), **stated, **draft.content["data"]}
+
+    observations = observe(Problem.model_validate(draft.content))
+    for position, (name, group) in enumerate(responses.items()):
+        try:
+            checks.check_enough_mixes(observations.table, name, observations.mixes[observations.rows(name)])
+        except MixoptError:
+            if not position:
+                raise
+            del draft.content["responses"][name], draft.content["data"]["columns"][name]
+            draft.content["data"].get("units", {}).pop(name, None)
+            for guess in group:
+                guess.leave_out("measured on too few mixes")
+    envelope = Envelope(draft, guesses, observations)
+    envelope.complete()
+
+    draft.content["data"]["file"] = _path_from(folder, file)
+    left_out = {guess.column.title: guess.reason for guess in with_role(guesses, "out", "unknown")}
+    text = _write(draft, file, envelope.family, left_out)
+    doubts = {
+        name: "; ".join(each for each in remarks if each.startswith("guess"))
+        for name, remarks in draft.remarks.items()
+    }
+    problem = Problem.model_validate(tomllib.loads(text))
+    return Starter(
+        text, problem, left_out, {k: v for k, v in doubts.items() if v}, (*notes, *observations.table.notes)
+    )
+
+
+def _is_known(header: str) -> bool:
+    name = parse(header).name
+    return bool(ingredient_in(name)) or any(
+        glossary.says(pattern, name) for _, pattern, _ in glossary.RESULTS
+    )
+
+
+def _recognised(sheet: Sheet) -> int:
+    return sum(_is_known(column.own) for column in sheet.columns)
+
+
+def _path_from(folder: Path, file: Path) -> str:
+    """Relative where the two are close enough to be moved together."""
+    file, folder = file.parent.resolve() / file.name, folder.resolve()
+    path = Path(os.path.relpath(file, folder)) if file.is_relative_to(folder.parent) else file
+    if not path.as_posix().isprintable():
+        raise MixoptError(f"{file.as_posix()!a}: rename the file, since a problem file cannot spell its path")
+    return path.as_posix()
+
+
+def _write(draft: Draft, file: Path, family: list[str], left_out: dict[str, str]) -> str:
+    content = draft.content
+
+    def lines(table: dict, remarked: bool = True) -> list[str]:
+        return [
+            line(name, item, "; ".join(draft.remarks.get(name, ())) if remarked else "")
+            for name, item in table.items()
+        ]
+
+    data = dict(content["data"])
+    columns = data.pop("columns")
+    which = f"the tested mixes ({', '.join(family)})" if family else "the tested mixes"
+    unit = content["responses"].get("slump", {}).get("unit")
+    parts = [
+        comment(f"A first problem for {file.name}. Columns were matched by their headers: check them,"),
+        comment('and every line marked "guess".'),
+        *lines({name: content[name] for name in ("maximize", "minimize", "basis") if content.get(name)}),
+        "",
+        comment(
+            f'The envelope of {which}. Add your own, such as "strength >= 40"'
+            + (' or "slump >= 100 mm".' if unit else ".")
+        ),
+        "limits = [",
+        *(f"  {value(limit)}," for limit in content["limits"]),
+        "]",
+        "",
+        "[data]",
+        *lines(data),
+        "",
+        "[data.columns]",
+        *lines(columns, remarked=False),
+        *([comment("Left out:")] if left_out else []),
+        *(comment(f"  {value(title)}: {reason}") for title, reason in left_out.items()),
+    ]
+    amounts = "in the table's own unit" if content.get("basis") else "in kg/m3"
+    introductions = {
+        "materials": [
+            f"Each range is that of {which}, {amounts}.",
+            "Density, co2 (kg/kg) and cost (per kg) are the library's placeholders until you give your own.",
+        ],
+        "conditions": ["A value is fixed, a range is searched, and choices are categories."],
+        "responses": [],
+    }
+    for name, introduction in introductions.items():
+        if content[name]:
+            parts += ["", *map(comment, introduction), f"[{name}]", *lines(content[name])]
+    return "\n".join([*parts, ""])

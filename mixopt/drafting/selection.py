@@ -1,0 +1,250 @@
+"""From first readings to a consistent choice: one unit for amounts, one set of columns for each result."""
+
+import itertools
+import re
+from collections import Counter
+
+import numpy as np
+
+from mixopt.data.checks import LEAST_MIXES
+from mixopt.data.replicates import by_age
+from mixopt.drafting import glossary as words
+from mixopt.drafting.glossary import says
+from mixopt.drafting.guesses import Guess, identifier, ingredient_in, with_role
+from mixopt.errors import MixoptError
+from mixopt.problems.problem import MAX_NAMES
+from mixopt.problems.spec.materials import AGGREGATE, BINDER, KINDS
+from mixopt.surrogates.arrays import Bools
+from mixopt.tables.cells import BLANK, NUMBER
+from mixopt.tables.sheet import Sheet
+
+SAMPLE = 500  # rows that are enough to see a relation between columns
+_MASSES = ("kg/m3", "kg")
+_DOSE_UNITS = {"fraction": "pct", "vol%": "vol_pct"}
+
+
+def select_responses(sheet: Sheet, guesses: list[Guess]) -> dict[str, list[Guess]]:
+    """Each response's columns, the main one first."""
+    families: dict[tuple[str, str | None], list[Guess]] = {}
+    for guess in with_role(guesses, "result"):
+        families.setdefault((guess.name, guess.column.header.shape), []).append(guess)
+    order = ["strength", *(name for name, _, _ in words.RESULTS)]
+    responses: dict[str, list[Guess]] = {}
+    for name, shape in sorted(
+        families, key=lambda key: (order.index(key[0]), -_measured(families[key]).sum())
+    ):
+        chosen = _one_series(families[name, shape], has_age=bool(with_role(guesses, "age")))
+        enough = _measured(chosen).sum() >= LEAST_MIXES
+        for guess in families[name, shape]:
+            if guess not in chosen:
+                guess.leave_out(f"another column for {name}")
+            elif responses and not enough:
+                guess.leave_out("measured too few times")
+        if enough or not responses:
+            age = chosen[0].column.header.age if with_role(guesses, "age") else None
+            if age is not None and not (with_role(guesses, "age")[0].values == age).all():
+                name = identifier(f"{name} {age:g}d")  # it was not measured at its row's age
+            responses[f"{shape or 'other'}_{name}" if name in responses else name] = chosen
+    if not responses:
+        unknown = [guess for guess in with_role(guesses, "unknown") if np.isfinite(guess.values).any()]
+        if not unknown:
+            titles = ", ".join(repr(guess.column.title) for guess in guesses[:20])
+            raise MixoptError(
+                f"{sheet.origin} has no column that looks like a test result, such as a strength: {titles}"
+            )
+        unknown[-1].become("result")
+        unknown[-1].doubts.append("that this is the result, and that more is better")
+        responses[unknown[-1].name] = unknown[-1:]
+    return responses
+
+
+def _measured(guesses: list[Guess]) -> Bools:
+    return np.logical_or.reduce([np.isfinite(guess.values) for guess in guesses])
+
+
+def _one_series(family: list[Guess], has_age: bool) -> list[Guess]:
+    """For each age, its mean, its replicates or its fullest column."""
+    of = {guess.column: guess for guess in family}
+    ages = by_age(list(of))
+    if len(ages) > 1 and has_age:
+        ages = {None: ages[min(ages, key=lambda age: abs((age or 28) - 28) + (age is not None))]}
+    elif len(ages) > 1:
+        ages.pop(None, None)
+    chosen = []
+    for columns in ages.values():
+        group = [of[column] for column in columns]
+        best = max(
+            group, key=lambda each: (not says("fck", each.words), _measured([each]).sum(), each.unit == "MPa")
+        )
+        header = best.column.header
+        siblings = [
+            each
+            for each in group
+            if each.column.header.stem == header.stem
+            and each.unit == best.unit
+            and (each.column.header.number is not None or each.column.own == best.column.own)
+            and 0.8 * best.typical <= each.typical <= 1.25 * best.typical
+        ]
+        chosen += siblings if best in siblings else [best]
+    return chosen
+
+
+def select_inputs(sheet: Sheet, guesses: list[Guess], main: list[Guess]) -> None:
+    """Leave out what is constant, incomplete or derived, and give the rest distinct names."""
+    tested = sheet.rows[_measured(main)]
+    for guess in with_role(guesses, "material"):
+        if not guess.typical:
+            guess.leave_out("never used")
+    if len(with_role(guesses, "material")) > MAX_NAMES:
+        raise MixoptError(f"{sheet.origin} has more than {MAX_NAMES} materials, which is the limit")
+    _need_binder(guesses)
+    _share_one_unit(guesses)
+    _drop_sums(guesses)
+    _drop_ratios(guesses)
+    _drop_shares(guesses)
+    if not with_role(guesses, "material", "searched"):
+        for guess in with_role(guesses, "unknown"):
+            if np.isfinite(guess.values).any():
+                guess.become("searched")
+                guess.doubts.append("that this is an input, and not another result")
+    for guess in with_role(guesses, "held", "searched", "category", "study"):
+        kinds = guess.column.scan.kinds[tested]
+        is_label = guess.role in ("category", "study")
+        if gaps := int((kinds == BLANK).sum() if is_label else (kinds != NUMBER).sum()):
+            guess.leave_out(f"it has no value in {gaps} tested rows; fill them to use it")
+        elif len(set(sheet.categories(guess.column, tested).tolist())) < 2 and guess.name != "air":
+            guess.leave_out("the same in every row")
+    for guess in with_role(guesses, "study")[1:]:
+        guess.leave_out("an identifier")
+    if not with_role(guesses, "material", "searched", "held", "category"):
+        raise MixoptError(f"{sheet.origin} has no column that looks like a material or another input")
+
+
+def _need_binder(guesses: list[Guess]) -> None:
+    """A table of ratios may list a "water content" too. Without a binder beside it, that is one more condition."""
+    materials = with_role(guesses, "material")
+    if len(materials) == 1 and materials[0].name == "total_binder" and materials[0].unit is None:
+        materials[0].role = "unknown"
+    elif not any(guess.kind in BINDER for guess in materials):
+        for guess in materials:
+            guess.become("searched")
+
+
+def _share_one_unit(guesses: list[Guess]) -> None:
+    """Materials in another unit than most, such as an admixture in % of binder, become conditions."""
+    materials = with_role(guesses, "material")
+
+    def family(guess: Guess) -> str | None:
+        by_litre = guess.kind == "water" and guess.base in ("L/m3", "m3") and guess.name == "water"
+        return "mass" if guess.base in (*_MASSES, None) or by_litre else guess.base
+
+    votes = Counter(family(guess) for guess in materials if guess.kind not in ("admixture", "fibre"))
+    if votes["fraction"] and not any(guess.base in _MASSES or guess.typical > 100 for guess in materials):
+        common = "fraction"
+        kept = [guess for guess in materials if guess.base in ("fraction", None)]
+    else:
+        common = "mass"
+        kept = [guess for guess in materials if family(guess) == common]
+    for guess in materials:
+        twins = [each for each in kept if each.name == guess.name and each.unit != guess.unit]
+        if guess in kept and not any(
+            kept.index(each) < kept.index(guess) and _agree(guess, each) for each in twins
+        ):
+            continue
+        if twins:
+            guess.leave_out(f"{guess.name} again, in another unit")
+        else:
+            guess.become("searched", f"{guess.name}_{_DOSE_UNITS.get(str(guess.base), 'dose')}")
+            guess.doubts.append("a condition, because it is not in the unit of the materials")
+
+
+def _agree(one: Guess, other: Guess) -> bool:
+    return np.allclose(
+        one.values / one.typical, other.values / other.typical, rtol=0.02, atol=0.01, equal_nan=True
+    )
+
+
+def _drop_sums(guesses: list[Guess]) -> None:
+    for guess in with_role(guesses, "material"):
+        group = next(
+            (kinds for kinds in ((*BINDER, "filler"), AGGREGATE) if guess.kind in kinds), (guess.kind,)
+        )
+        others = [each for each in with_role(guesses, "material") if each is not guess and each.kind in group]
+        subsets = (
+            parts for size in (2, 3, len(others)) for parts in itertools.combinations(others[:12], size)
+        )
+        own = np.nan_to_num(guess.values)
+        adds_up = any(
+            len(parts) > 1
+            and np.mean(np.abs(np.nansum([each.values for each in parts], axis=0) - own) <= 0.01 * own) > 0.9
+            for parts in subsets
+        )
+        is_total = guess.name == "total_binder" or says("total|sum", guess.words)
+        shares_only = any(each.kind in BINDER for each in with_role(guesses, "searched"))
+        kin = [
+            each
+            for each in others
+            if each.kind == guess.kind or each.kind in BINDER or guess.kind in AGGREGATE
+        ]
+        if adds_up or (is_total and kin):
+            guess.leave_out("a sum of other columns")
+        elif guess.name == "total_binder" and not shares_only:
+            guess.doubts.append("its kind")
+
+
+def _drop_ratios(guesses: list[Guess]) -> None:
+    """A ratio of things that are weighed follows from them, and must not be chosen apart from them."""
+    kinds = {guess.kind for guess in with_role(guesses, "material")}
+    kinds |= {"cement"} if kinds & set(BINDER) else set()
+    liquid = bool(kinds & {"water", "activator"})
+    for guess in with_role(guesses, "searched"):
+        if guess.name == "na2o_pct" and "activator" in kinds:
+            guess.leave_out("a dose that follows from the activators")
+        if guess.ingredient or not ("/" in guess.words or says(words.RATIO, guess.words)):
+            continue
+        sides = [side.strip() for side in re.split(r"/| to ", guess.words)]
+        named = [each.kind for side in sides if (each := ingredient_in(side))]
+        of_solution = says(r"modulus|ms|sio2/na2o", guess.words)
+        if of_solution and "activator" in kinds:
+            guess.become("held", guess.name)
+        elif liquid and not of_solution and set(named) <= kinds:
+            guess.leave_out("a ratio that follows from the amounts")
+
+
+def _drop_shares(guesses: list[Guess]) -> None:
+    """Columns such as "replacement" that the numbers show to be one group of materials over another."""
+    materials = with_role(guesses, "material")
+    groups = [*((kind,) for kind in KINDS), BINDER, BINDER[1:], (*BINDER, "filler"), AGGREGATE]
+    parts = [[each for each in materials if each.kind in kinds] for kinds in groups] + [
+        [each] for each in materials[:20]
+    ]
+    sums = np.array([np.nansum([each.values for each in part], axis=0)[:SAMPLE] for part in parts if part])
+    for guess in with_role(guesses, "searched") if len(materials) > 1 else ():
+        values = guess.values[:SAMPLE]
+        used = values > 0
+        with np.errstate(all="ignore"):
+            ratios = sums[:, None, used] / sums[None, :, used] / values[used]
+        matches = ((np.abs(scale * ratios - 1) < 0.03).mean(axis=2) > 0.9 for scale in (1, 100))
+        if (
+            used.any()
+            and np.ptp(values[np.isfinite(values)]) > 0.2 * guess.typical
+            and any(map(np.any, matches))
+        ):
+            guess.leave_out("a ratio that follows from the amounts")
+
+
+def name_apart(guesses: list[Guess], responses: dict[str, list[Guess]]) -> None:
+    inputs = with_role(guesses, "age", "material", "held", "searched", "category")
+    counts = Counter(guess.name for guess in inputs)
+    taken = {
+        f"{name}{suffix}" for name in responses for suffix in ("", "_low", "_high", "_mean_low", "_mean_high")
+    }
+    taken |= set() if with_role(guesses, "age") else {"age"}
+    for guess in inputs:
+        name = identifier(guess.words) if counts[guess.name] > 1 or guess.name == "scm" else guess.name
+        guess.name = next(
+            each
+            for number in itertools.count(1)
+            if (each := name if number == 1 else f"{name}_{number}") not in taken
+        )
+        taken.add(guess.name)

@@ -1,0 +1,225 @@
+"""Where a first plan may go: the limits that need no model, the factors that are free, and the tests of each mix."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from mixopt.errors import InfeasibleError, MixoptError
+from mixopt.fitting.assessment import Assessment
+from mixopt.fitting.forecaster import Forecaster
+from mixopt.fitting.observations import observe
+from mixopt.problems.formulas import expression as ex
+from mixopt.problems.formulas.requirements import VOLUME, Limit, all_limits, read_goals, readings_in
+from mixopt.problems.formulas.vocabulary import Vocabulary
+from mixopt.problems.problem import Problem
+from mixopt.problems.region import moves
+from mixopt.problems.region.conflicts import rows_of
+from mixopt.problems.region.region import Region, space_of
+from mixopt.problems.spec.materials import AGGREGATE
+from mixopt.search import applicability
+from mixopt.surrogates.arrays import Bools, Floats, Ints
+
+CORNERS = 256
+ROUNDS = 40  # of sampling, before non-linear limits are taken to leave no more mixes
+
+
+class Ground:
+    """`factors` are the numbers that a plan sets. `dependents` then follow from the equalities."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.vocabulary = problem, Vocabulary(problem)
+        stated = all_limits(self.vocabulary)
+        self._readings = readings_in(read_goals(self.vocabulary), stated)
+        certain = [
+            replace(
+                limit, comparisons=tuple(each for each in limit.comparisons if not ex.readings(each.excess))
+            )
+            for limit in stated
+        ]
+        ranges, self.notes = _tested_ranges(self.vocabulary)
+        self.limits = [limit for limit in certain if limit.comparisons] + ranges
+        _check_ranges(problem, self.limits)
+        self.region = Region(problem, self.limits)
+        self.polytope = polytope = self.region.polytope
+        self.width = polytope.box[moves.WIDTH]
+
+        self.categories = np.flatnonzero(polytope.choices)
+        varying = (self.width > 0) & (polytope.choices == 0)
+        # One mix serves every age, unless a limit ties the age to something else.
+        tied = [
+            names
+            for limit in self.limits
+            for each in limit.comparisons
+            if len(names := ex.variables(each.excess)) > 1
+        ]
+        tied += [ex.variables(each.excess) for _, each in self.region.soft]
+        self._age = None
+        if problem.age is not None and not any(problem.age in names for names in tied):
+            self._age = self.region.names.index(problem.age)
+            varying[self._age], self.categories = False, self.categories[self.categories != self._age]
+        self.dependents = self._dependents(varying)
+        self.factors = np.setdiff1d(np.flatnonzero(varying), self.dependents)
+        if not len(self.factors) + len(self.categories):
+            raise MixoptError("the limits leave only one mix, so there is nothing to plan")
+
+    def names(self, columns: Ints) -> str:
+        return ", ".join(self.region.names[j] for j in columns)
+
+    def _dependents(self, varying: Bools) -> Ints:
+        """For each equality, the finely stepped variable that can make up most of it."""
+        polytope, chosen = self.polytope, []
+        rows = polytope.A[: polytope.equalities] * self.width * varying
+        fine = np.where(polytope.steps > 0.01 * self.width, 1e-3, 1)
+        for i, row in enumerate(rows):
+            if np.abs(row).max() > 1e-7:
+                chosen.append(j := int((np.abs(row) * (np.abs(row) > 1e-7) * fine).argmax()))
+                rows[i + 1 :] -= np.outer(rows[i + 1 :, j] / row[j], row)
+        return np.array(chosen, dtype=np.int64)
+
+    @cached_property
+    def directions(self) -> Floats:
+        """(factors, variables): how a mix moves with each factor while the equalities hold."""
+        A, directions = self.polytope.A[: self.polytope.equalities], np.eye(len(self.width))[self.factors]
+        directions[:, self.dependents] = -np.linalg.lstsq(A[:, self.dependents], A[:, self.factors])[0].T
+        return directions
+
+    def mixes(self, settings: Floats) -> Floats:
+        """The points with these values of the factors, on the steps. They need not meet the limits."""
+        centre = self.polytope.centre
+        return self.rounded(centre + (settings - centre[self.factors]) @ self.directions)
+
+    def rounded(self, points: Floats) -> Floats:
+        steps = self.polytope.steps
+        unit = np.where(steps > 0, steps, 1)
+        points = np.where(steps > 0, np.round(np.rint(points / unit) * unit, 10), points)
+        points = np.where(self.polytope.lower == self.polytope.upper, self.polytope.lower, points)
+        if self._age is not None:
+            points[:, self._age] = self.polytope.least[self._age]
+        return points + 0.0
+
+    def coded(self, points: Floats) -> Floats:
+        """The factors, from -1 to 1."""
+        return (2 * (points - self.polytope.least) / np.where(self.width > 0, self.width, 1) - 1)[
+            :, self.factors
+        ]
+
+    def _assess(self, points: Floats) -> Assessment:
+        names, values = self.region.names, self.region.values(points)
+        forecaster = Forecaster(self.vocabulary, {}, [], columns=names)
+        return Assessment(self.vocabulary, self.limits, names, values, [], forecaster, values)
+
+    def meets(self, points: Floats) -> Bools:
+        return np.asarray(np.hstack([self._assess(points).met, points >= self.polytope.lower]).all(axis=1))
+
+    @cached_property
+    def faces(self) -> tuple[Floats, Floats]:
+        """The linear limits as rows @ (factors - those of the centre) <= room."""
+        polytope, identity, first = self.polytope, np.eye(len(self.width)), self.polytope.equalities
+        rows = np.vstack([polytope.A[first:], identity, -identity])
+        room = np.concatenate([polytope.b[first:], polytope.most, -polytope.least]) - rows @ polytope.centre
+        rows = rows @ self.directions.T
+        used = np.abs(rows * self.width[self.factors]).max(axis=1, initial=0) > 1e-9
+        return rows[used], room[used]
+
+    def _scatter(self, count: int, rng: np.random.Generator) -> Floats:
+        """Points spread evenly inside. Each jumps along chords, in the direction from one of the others to another."""
+        (rows, room), centre = self.faces, self.polytope.centre[self.factors]
+        shifts = (self.polytope.sample(count, rng)[:, self.factors] - centre) * rng.uniform(
+            0, 0.9, (count, 1)
+        )
+        for _ in range((20 + 3 * len(centre)) * (len(centre) > 0)):
+            way = shifts[rng.permutation(count)] - shifts[rng.permutation(count)]
+            nearness = (way @ rows.T) / np.maximum(room - shifts @ rows.T, 1e-12)
+            ends = 1 / np.minimum(nearness.min(axis=1), -1e-9), 1 / np.maximum(nearness.max(axis=1), 1e-9)
+            shifts += rng.uniform(*ends)[:, np.newaxis] * way
+        return self.mixes(centre + shifts)
+
+    def _landmarks(self, count: int, rng: np.random.Generator) -> Floats:
+        """The centre, corners, the middles between corners, and points of the three-level grid."""
+        polytope, factors = self.polytope, self.factors
+        costs = rng.normal(size=(CORNERS, len(self.width))) / polytope.box[moves.SCALE]
+        corners = np.array([self.region.extreme(each) for each in costs])
+        levels = rng.integers(3, size=(count // 2, len(factors)))
+        grid = self.mixes(polytope.least[factors] + levels * self.width[factors] / 2)
+        middles = corners[rng.integers(CORNERS, size=(2, count // 2))].mean(axis=0)
+        return np.vstack([polytope.centre, corners, grid, middles])
+
+    def candidates(self, count: int, rng: np.random.Generator, landmarks: bool = False) -> Floats:
+        """About this many distinct mixes that meet the limits, spread evenly; on request, as many on the edges too."""
+        polytope, found = self.polytope, np.empty((0, len(self.width)))
+        trials = np.vstack([self._scatter(count, rng), self._landmarks(count, rng) if landmarks else found])
+        levels = polytope.choices[self.categories].astype(int)
+        trials[:, self.categories] = rng.integers(levels, size=(len(trials), len(levels)))
+        for _ in range(ROUNDS if self.region.soft else 1):
+            trials = self.rounded(polytope.repair(trials, rng))
+            met = self.meets(trials)
+            found = np.unique(np.vstack([found, trials[met]]), axis=0)
+            if len(found) >= count / 2 or not self.region.soft:
+                break
+            # Non-linear limits can leave a sliver: look again around the mixes that came closest.
+            parents = np.vstack([found, trials[np.argsort(self._misses(trials), kind="stable")[:32]]])
+            reach = self.width * np.exp(rng.uniform(-7, -1, (count, 1))) * (polytope.choices == 0)
+            nearby = rng.choice(parents, count) + rng.normal(size=reach.shape) * reach
+            trials = np.vstack([nearby, polytope.sample(count, rng)])
+        if not len(found):
+            texts = list(dict.fromkeys(limit.text for limit, _ in self.region.soft))
+            raise InfeasibleError(
+                f"no mix was found that meets {' and '.join(texts)} with the other limits", texts
+            )
+        return rng.permutation(found)
+
+    def _misses(self, points: Floats) -> Floats:
+        soft = [comparison for _, comparison in self.region.soft]
+        excess = np.nan_to_num(self._assess(points).compute([each.excess for each in soft]), nan=1e30)
+        misses = np.where([each.sign == "==" for each in soft], np.abs(excess), np.maximum(excess, 0))
+        return (misses / (np.median(np.abs(excess), axis=0) + 1e-300)).sum(axis=1)
+
+    @property
+    def tests(self) -> list[dict[str, float | str]]:
+        """For each row that a mix gets, the conditions that replace its own."""
+        own: list[dict] = [{}]
+        if self._age is not None:
+            name, polytope = str(self.problem.age), self.polytope
+            low, high = polytope.least[self._age], polytope.most[self._age]
+            middle = [float(np.clip(round(np.sqrt(low * high)), low, high))] if low > 0 else []
+            own = [{name: age} for age in self.problem.conditions[name].choices or (low, *middle, high)]
+        return [
+            each | dict(at) for at in dict.fromkeys([(), *(r.at for r in self._readings)]) for each in own
+        ]
+
+
+def _tested_ranges(vocabulary: Vocabulary) -> tuple[list[Limit], list[str]]:
+    """As in a solve, what the problem leaves open keeps to its range in the table, if there is one yet; and notes."""
+    problem, data = vocabulary.problem, vocabulary.problem.data
+    has_table = data.dataset is not None or (data.file is not None and data.file.exists())
+    if not (
+        has_table and applicability.open_ranges(vocabulary, dict.fromkeys(problem.variables, np.zeros(1)))
+    ):
+        return [], []
+    try:
+        return applicability.range_limits(
+            applicability.open_ranges(vocabulary, observe(problem).table.columns)
+        ), []
+    except MixoptError as error:  # most often, it is still empty
+        return [], [f"No ranges were taken from the table: {error}"]
+
+
+def _check_ranges(problem: Problem, limits: list[Limit]) -> None:
+    """Filling a cubic metre bounds every material, but at amounts that nobody would cast."""
+    space = space_of(problem)
+    sized = [each for limit in limits if limit.source != VOLUME for each in limit.comparisons]
+    program = space.program(rows_of(space, sized))
+    if problem.basis != "volume" or program.any_point() is None:
+        return  # the region explains what is wrong
+    loose = [
+        name
+        for name, costs in zip(problem.materials, -np.eye(len(space.names)), strict=False)
+        if program.minimise(costs) is None
+    ]
+    unranged = [name for name in loose if problem.materials[name].kind not in AGGREGATE]
+    if unranged and len(loose) > 1:
+        raise MixoptError(
+            f"only the cubic metre bounds {', '.join(unranged)}: without test results, a plan needs a range for "
+            "each, such as range = [250, 450]. Aggregates may be left to fill the volume"
+        )

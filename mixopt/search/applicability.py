@@ -1,0 +1,208 @@
+"""What the test results allow a search to ask: default ranges, and no question that the data cannot answer."""
+
+import itertools
+
+import numpy as np
+
+from mixopt.errors import MixoptError, did_you_mean
+from mixopt.fitting.domain import Neighbourhood
+from mixopt.fitting.forecaster import input_expressions
+from mixopt.fitting.models import Models
+from mixopt.problems.formulas import expression as ex
+from mixopt.problems.formulas.expression import Reading, Variable
+from mixopt.problems.formulas.requirements import BUILT_IN_SOURCES, DATA_RANGE, NEAR_DATA, Limit, between
+from mixopt.problems.formulas.vocabulary import Vocabulary
+from mixopt.problems.problem import Problem
+from mixopt.problems.region.region import space_of
+from mixopt.problems.spec.conditions import encode
+from mixopt.problems.spec.materials import AGGREGATE, BINDER
+from mixopt.surrogates.arrays import Floats
+
+Ranges = dict[str, tuple[float, float]]
+HELD = 0.02  # a quantity that stays within this share of its middle was held constant
+
+
+def open_ranges(vocabulary: Vocabulary, columns: dict[str, Floats]) -> Ranges:
+    """The range in the table of each material and condition that the problem leaves open."""
+    names = [name for name, material in vocabulary.problem.materials.items() if material.range is None]
+    names += [
+        name for name, c in vocabulary.conditions.items() if (c.value, c.range, c.choices) == (None,) * 3
+    ]
+    return {
+        name: _weighable(vocabulary.problem, name, float(columns[name].min()), float(columns[name].max()))
+        for name in names
+        if name in columns
+    }
+
+
+def _weighable(problem: Problem, name: str, low: float, high: float) -> tuple[float, float]:
+    """A tested range; or, if it lies between two steps of a material, the step that is close to it."""
+    if name in problem.materials and (step := problem.step(name)):
+        nearest = round(round((low + high) / 2 / step) * step, 10)
+        if not low <= nearest <= high and abs(nearest - low) <= HELD * low:
+            return nearest, nearest
+    return low, high
+
+
+def range_limits(ranges: Ranges) -> list[Limit]:
+    return [between(name, ex.as_sum(Variable(name)), *ends, DATA_RANGE) for name, ends in ranges.items()]
+
+
+def check_labels(vocabulary: Vocabulary, models: Models) -> None:
+    """Refuse a mistyped label in the formulas read so far: its `chosen` would be 0 for every mix."""
+    tested = models.evidence.labels if models.evidence else {}
+    for name, label in vocabulary.chosen:
+        known = dict.fromkeys([*(vocabulary.conditions[name].choices or ()), *tested.get(name, ())])
+        if known and encode(label) not in map(encode, known):
+            raise MixoptError(f"chosen: {name} is never '{label}'{did_you_mean(str(label), map(str, known))}")
+
+
+def tested_limits(
+    vocabulary: Vocabulary, models: Models, reading: Reading, ranges: Ranges
+) -> tuple[list[Limit], list[str]]:
+    """Limits that keep a reading's inputs inside their tested ranges, and notes on where it leaves them."""
+    problem, response = vocabulary.problem, reading.response
+    for name, condition in vocabulary.conditions.items():
+        if condition.choices:
+            models.check_levels(
+                name, [dict(reading.at).get(name, choice) for choice in condition.choices], "conditions"
+            )
+    ignored = _ignored_conditions(vocabulary, models, reading)
+    if (around := models[response].neighbourhood) is None:
+        if problem.search.stay_near_data:
+            raise MixoptError(
+                f"staying near the data needs the test results of {response} under [data]; "
+                "without, set stay_near_data = false"
+            )
+        return [], []
+    fixed = space_of(problem).fixed
+    limits, notes = [], _age_notes(models, reading, problem.age in ignored)
+    unvaried = models.evidence.unvaried if models.evidence else ()
+    expressions = input_expressions(vocabulary, around.inputs, reading)
+    for text, expression, low, high in zip(
+        around.inputs, expressions, around.lower.tolist(), around.upper.tolist(), strict=True
+    ):
+        slack = 1e-9 * max(abs(low), abs(high))
+        high = low if high - low <= slack else high
+        tested = f"only at {low:.6g}" if low == high else f"from {low:.6g} to {high:.6g}"
+        if (value := ex.constant(ex.substitute(expression, fixed))) is not None:
+            if not low - 1e3 * slack <= value <= high + 1e3 * slack:
+                complaint = f"{text} = {value:.6g} was never tested: {response} was measured {tested}"
+                if problem.search.stay_near_data or low == high:
+                    way_out = "" if low == high else ". To extrapolate, set stay_near_data = false"
+                    raise MixoptError(complaint + way_out)
+                notes.append(f"{complaint}, so this is an extrapolation.")
+            continue
+        stated = (problem.materials | vocabulary.conditions).get(text)
+        own = stated.range if stated is not None else None
+        wide = own is not None and own[1] - own[0] > high - low + HELD * high  # than scaling to 1 m3 made it
+        if own not in (None, (low, high)) and (low == high or (wide and text in unvaried)):
+            raise MixoptError(
+                f"{text} is constant in the data, so its effect is unknown: {response} was measured {tested}, "
+                "yet the problem varies it. Fix it at that value, or test other values"
+            )
+        own = own or ranges.get(text, (-np.inf, np.inf))
+        constant, (low, high) = low == high, _weighable(problem, text, low, high)
+        is_level = text.startswith("chosen(") and low < high
+        if (problem.search.stay_near_data or constant) and not is_level and (own[0] < low or own[1] > high):
+            limits.append(between(text, expression, low, high, NEAR_DATA))
+    return limits + (_held_limits(vocabulary, around) if problem.search.stay_near_data else []), notes
+
+
+def _held_limits(vocabulary: Vocabulary, around: Neighbourhood) -> list[Limit]:
+    """Keep the totals and ratios that every tested mix shares while their parts vary.
+
+    In a series at one binder content, each material's range and the distance both admit less binder than was ever cast.
+    """
+    materials = vocabulary.problem.materials
+    amounts = {name: x for name, x in zip(around.inputs, around.mixes.T, strict=True) if name in materials}
+
+    def held(values: Floats) -> bool:
+        return bool(values.min() > 0 and np.ptp(values) <= HELD * (values.min() + values.max()))
+
+    def keep(text: str, values: Floats) -> Limit:
+        ends = float(values.min() * (1 - HELD / 2)), float(values.max() * (1 + HELD / 2))
+        return between(text, vocabulary.formula(text), *ends, NEAR_DATA)
+
+    limits, divisors = [], dict(amounts)
+    for text, kinds in (("binder", BINDER), ("aggregate", AGGREGATE), ("kind(activator)", ("activator",))):
+        parts = [name for name, material in materials.items() if material.kind in kinds]
+        if len(parts) > 1 and amounts.keys() >= set(parts):
+            divisors[text] = total = np.sum([amounts[name] for name in parts], axis=0)
+            if held(total) and not all(held(amounts[name]) for name in parts):
+                limits.append(keep(text, total))
+    varying = [text for text, values in divisors.items() if values.min() > 0 and not held(values)]
+    for top, bottom in itertools.combinations(varying, 2):
+        if held(ratio := divisors[top] / divisors[bottom]):
+            limits += [keep(f"{top} / {bottom}", ratio), keep(bottom, divisors[bottom])]
+    return limits
+
+
+def _ignored_conditions(vocabulary: Vocabulary, models: Models, reading: Reading) -> set[str]:
+    """The conditions that the reading's model does not take. It cannot be asked for another value of one."""
+    ignored = vocabulary.conditions.keys() - _variables(vocabulary, models, reading.response)
+    for name, value in reading.at:
+        if name in ignored and not vocabulary.problem.is_workability(reading.response):
+            raise MixoptError(
+                f"{reading.response} cannot be predicted at {name} = {value}: {name} is not among its model's inputs"
+            )
+    return ignored
+
+
+def unseen_notes(
+    vocabulary: Vocabulary, models: Models, readings: list[Reading], limits: list[Limit]
+) -> list[str]:
+    """On materials that the search may vary without any model or stated limit noticing."""
+    seen = {name for reading in readings for name in _variables(vocabulary, models, reading.response)}
+    stated = [limit for limit in limits if limit.source not in BUILT_IN_SOURCES]
+    seen |= set(ex.variables(*(each.excess for limit in stated for each in limit.comparisons)))
+    unseen = [
+        name
+        for name, material in vocabulary.problem.materials.items()
+        if name not in seen and (material.range is None or material.range[0] < material.range[1])
+    ]
+    if not readings or not unseen:
+        return []
+    return [f"No model or limit depends on {', '.join(unseen)}: check that such amounts are sensible."]
+
+
+def _variables(vocabulary: Vocabulary, models: Models, response: str) -> list[str]:
+    """The materials and conditions that a response's inputs are worked out from."""
+    model = models[response]
+    formulas = model.inputs if model.neighbourhood is None else model.neighbourhood.inputs
+    return ex.variables(*input_expressions(vocabulary, formulas, Reading(response)))
+
+
+def is_tested(vocabulary: Vocabulary, models: Models, reading: Reading) -> bool:
+    """Whether the data reaches the reading's fixed conditions."""
+    try:
+        return models[reading.response].neighbourhood is None or bool(
+            tested_limits(vocabulary, models, reading, {})
+        )
+    except MixoptError:
+        return False
+
+
+def _age_notes(models: Models, reading: Reading, ignored: bool) -> list[str]:
+    problem, evidence = models.problem, models.evidence
+    if problem.age is None or evidence is None or problem.age not in evidence.columns:
+        return []
+    age = dict(reading.at).get(problem.age, problem.conditions[problem.age].fixed)
+    tested = np.unique(evidence.columns[problem.age][~np.isnan(evidence.columns[reading.response])])
+    if ignored:
+        if not problem.is_strength(reading.response) or tested.tolist() == [age]:
+            return []
+        complaint = (
+            f"{problem.age} is not among the inputs of {reading.response}, "
+            f"which was tested at {', '.join(f'{each:g}' for each in tested[:12])}"
+        )
+        if age is None or not tested[0] < encode(age) <= tested[-1]:  # older results would flatter it
+            raise MixoptError(f"{complaint}; add it to them")
+        return [f"{complaint}; its predictions pool those ages."]
+    if age is None or not tested[0] < encode(age) < tested[-1] or np.isclose(tested, encode(age)).any():
+        return []
+    after = np.searchsorted(tested, encode(age))
+    return [
+        f"{reading.response} was never tested at {problem.age} {encode(age):g}; "
+        f"it is interpolated between {tested[after - 1]:g} and {tested[after]:g}."
+    ]

@@ -1,0 +1,89 @@
+"""What a problem's limits leave within reach, found without training."""
+
+import numpy as np
+import pandas as pd
+
+from mixopt.data import checks
+from mixopt.errors import InfeasibleError, MixoptError
+from mixopt.fitting.observations import observe
+from mixopt.problems.formulas import expression as ex
+from mixopt.problems.formulas.expression import Sum
+from mixopt.problems.formulas.requirements import BUILT_IN_SOURCES, Limit, all_limits, read_goals
+from mixopt.problems.formulas.vocabulary import Vocabulary
+from mixopt.problems.problem import Problem, require_problem
+from mixopt.problems.region.conflicts import rows_of
+from mixopt.problems.region.linear import Row, Space
+from mixopt.problems.region.region import Region, space_of
+from mixopt.search import applicability
+
+COLUMNS = ["quantity", "limit", "least", "most", "least_alone", "most_alone"]
+
+
+def check(problem: Problem) -> pd.DataFrame:
+    """The range of each limited quantity, goal and material under all limits, and (`_alone`) under ranges and sizes.
+
+    Ranges are NaN for what needs a model or is no ratio of linear sums. If the limits conflict, raises
+    InfeasibleError with the nearest mix, its misses, and what each conflicting quantity can reach alone.
+    """
+    require_problem(problem)
+    vocabulary = Vocabulary(problem)
+    limits, notes, columns = all_limits(vocabulary), [], {}
+    if problem.data.file is not None or problem.data.dataset is not None:
+        table = observe(problem).table
+        columns, notes = table.columns, [*table.notes, *checks.duplicate_notes(table)]
+        table.stack(list(problem.responses))
+    limits += applicability.range_limits(applicability.open_ranges(vocabulary, columns))
+    space = space_of(problem)
+
+    def rows(some: list[Limit]) -> list[Row]:
+        return rows_of(space, [comparison for limit in some for comparison in limit.comparisons])
+
+    stated = [limit for limit in limits if limit.source not in BUILT_IN_SOURCES]
+    frame = [limit for limit in limits if limit not in stated or limit.sets_size]
+    quantities = {each.name: (each.quantity, str(limit)) for limit in stated for each in limit.comparisons}
+    try:
+        region = Region(problem, limits)
+    except InfeasibleError as error:
+        reach = [
+            (each.name, *_range(space, rows([other for other in frame if other is not limit]), each.quantity))
+            for limit in stated
+            if limit.text in error.limits
+            for each in limit.comparisons[:1]
+        ]
+        lines = [
+            f"  {name} from {low:.4g} to {high:.4g}" for name, low, high in reach if not np.isnan(low + high)
+        ]
+        message = "\n".join([str(error), *(["On its own, the materials reach:", *lines] if lines else [])])
+        raise InfeasibleError(message, error.limits, error.nearest) from None
+    for goal in read_goals(vocabulary):
+        region.check_denominators([goal.value], "goal", goal.text)
+        quantities.setdefault(goal.text, (goal.value, "maximize" if goal.maximize else "minimize"))
+    for name in problem.materials:
+        quantities.setdefault(name, (vocabulary.formula(name), ""))
+    every, alone = rows(limits), rows(frame)
+    ranges = [
+        (name, text, *_range(space, every, each), *_range(space, alone, each))
+        for name, (each, text) in quantities.items()
+    ]
+    found = pd.DataFrame(ranges, columns=COLUMNS)
+    found.attrs["notes"] = notes
+    return found
+
+
+def _range(space: Space, rows: list[Row], quantity: Sum) -> tuple[float, float]:
+    """Of a ratio of linear sums, exactly: with y = x / denominator and t = 1 / denominator, the problem is linear."""
+    try:
+        top, bottom = map(space.linear, ex.as_fraction(ex.substitute(quantity, space.fixed)))
+    except MixoptError:
+        return np.nan, np.nan
+    if top is None or bottom is None or (bottom.weights < 0).any() or bottom.most > 0:
+        return np.nan, np.nan
+    lifted = Space([*space.names, "1 / denominator"], space.amounts | {"1 / denominator"}, {}, frozenset())
+    fixed = [space.row(ex.subtract(name, value), equal=True) for name, value in space.fixed.items()]
+    homogeneous = [Row(np.append(row.weights, -row.most), 0.0, row.equal) for row in rows + fixed]
+    program = lifted.program([*homogeneous, Row(np.append(bottom.weights, -bottom.most), 1.0, equal=True)])
+    costs = np.append(top.weights, -top.most)
+    if program.any_point() is None:
+        return np.nan, np.nan
+    low, high = (program.minimise(sign * costs) for sign in (1, -1))
+    return (-np.inf if low is None else costs @ low, np.inf if high is None else costs @ high)

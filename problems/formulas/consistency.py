@@ -1,0 +1,97 @@
+"""Checks across the tables of a problem, made as soon as it is stated."""
+
+import keyword
+import unicodedata
+
+from mixopt.errors import MixoptError
+from mixopt.problems.formulas import expression as ex
+from mixopt.problems.formulas import syntax
+from mixopt.problems.formulas.quantities import GROUPS, Quantities
+from mixopt.problems.formulas.requirements import baseline_mix, read_goals, readings_in, stated_limits
+from mixopt.problems.formulas.vocabulary import FUNCTIONS, Vocabulary, reading
+from mixopt.problems.problem import Problem
+
+MAX_GOALS = 10
+_SUMS = frozenset(Quantities({}).named())
+RESERVED = _SUMS | {*FUNCTIONS, "recommended", "distance", "mix", "row"}
+
+
+def check_problem(problem: Problem) -> None:
+    _check_names(problem)
+    _check_air(problem)
+    vocabulary = Vocabulary(problem)
+    if len(goals := read_goals(vocabulary)) > MAX_GOALS:
+        raise MixoptError(f"a problem may have at most {MAX_GOALS} goals")
+    for each in readings_in(goals, stated_limits(vocabulary)):
+        if each.at and each.plain.label in (*problem.variables, *problem.responses):
+            raise MixoptError(
+                f"{each.plain.label}: results give this name to {each.response}; choose another"
+            )
+    baseline_mix(problem)
+    tabled = Vocabulary(problem, recorded_formulas(problem).values())
+    for key in recorded_formulas(problem):
+        with reading("data.columns", key):
+            tabled.check_names(syntax.parse(key))
+    for name, text in problem.formulas.items():
+        with reading(f"formulas.{name}", text):
+            tabled.check_names(syntax.parse(text))
+    for name, response in problem.responses.items():
+        for text in response.inputs or ():
+            if text not in problem.all_conditions and ex.readings(
+                tabled.formula(text, f"responses.{name}.inputs")
+            ):
+                raise MixoptError(f'responses.{name}.inputs "{text}": a response cannot be an input')
+
+
+def recorded_formulas(problem: Problem) -> dict[str, str]:
+    """The keys under `[data]` that are formulas rather than plain columns, with their canonical spelling."""
+    plain = {*problem.variables, *problem.responses}
+    recorded = {}
+    for key in (*problem.data.columns, *problem.data.constants):
+        if key not in plain:
+            with reading("data.columns", key):
+                recorded[key] = syntax.canonical(key)
+    return recorded
+
+
+def _reserved(problem: Problem) -> frozenset[str]:
+    """A built-in sum is taken only where it could mean something else: a table without materials may have its SiO2."""
+    quantities = Quantities(problem.materials)
+    same = {name for name, kinds in GROUPS.items() if list(quantities.of_kinds(kinds)) == [name]}
+    return RESERVED - (same if problem.materials else _SUMS)
+
+
+def _check_names(problem: Problem) -> None:
+    reserved = _reserved(problem)
+    seen: dict[str, str] = {}
+    suffixes = ("_low", "_high", "_mean_low", "_mean_high")
+    bounds = {f"{name}{suffix}" for name in problem.responses for suffix in suffixes}
+    for table in ("materials", "conditions", "responses", "formulas"):
+        for name in getattr(problem, table):
+            if (
+                not name.isidentifier()
+                or keyword.iskeyword(name)
+                or name != unicodedata.normalize("NFKC", name)
+            ):
+                cause = "use letters, digits and _ only; map it to its header under [data] columns"
+            elif (
+                name in reserved
+                or name in bounds
+                or (name == "air" and table not in ("conditions", "responses"))
+            ):
+                cause = "this name already has a meaning in formulas or results; choose another"
+            elif name in seen:
+                cause = f"this name is also under [{seen[name]}], so a formula could read it two ways"
+            else:
+                seen[name] = table
+                continue
+            raise MixoptError(f"{table}.{name}: {cause}")
+
+
+def _check_air(problem: Problem) -> None:
+    if (air := problem.conditions.get("air")) is None:
+        return
+    if air.unit != "%" or air.choices or 0 < (air.range[1] if air.range else air.value or 0) < 0.3:
+        raise MixoptError("conditions.air: give it in percent, such as 5 or [2, 6]")
+    if problem.air is not None and (air.fixed is None or abs(air.fixed - 100 * problem.air) > 1e-9):
+        raise MixoptError("air is set both at the top and under [conditions], and they differ; keep one")

@@ -1,0 +1,220 @@
+"""Formulas as trees, kept in a form that shows when they are linear or a ratio of linear sums."""
+
+import itertools
+import math
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from mixopt.errors import MixoptError
+
+MAX_PIECES = 256
+MAX_UNCERTAIN = 6
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A response at the mix's conditions, or at others. `side` is -1 or 1 for a bound, 0 for the prediction."""
+
+    response: str
+    at: tuple[tuple[str, float | str], ...] = ()
+    of_mean: bool = False
+    side: int = 0
+
+    @property
+    def plain(self) -> "Reading":
+        return Reading(self.response, self.at)
+
+    @property
+    def label(self) -> str:
+        """Its column's name, such as strength_age7_low."""
+        at = [name + (f"_{value}" if isinstance(value, str) else f"{value:g}") for name, value in self.at]
+        bound = [*["mean"] * self.of_mean, "low" if self.side < 0 else "high"] if self.side else []
+        return "_".join([self.response, *at, *bound])
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: str
+    arguments: tuple["Expression", ...]
+
+
+@dataclass(frozen=True)
+class Sum:
+    """constant + weights x terms, where no term is itself a Sum."""
+
+    terms: tuple[tuple["Expression", float], ...] = ()
+    constant: float = 0.0
+
+
+Expression = Variable | Reading | Operation | Sum
+ZERO, ONE = Sum(), Sum((), 1.0)
+OPERATIONS: dict[str, Callable[..., float]] = {
+    "multiply": operator.mul,
+    "divide": operator.truediv,
+    "power": math.pow,
+    "min": min,
+    "max": max,
+    "equal": lambda a, b: float(a == b),
+    "log": math.log,
+    "sqrt": math.sqrt,
+    "exp": math.exp,
+}
+
+
+def number(value: float) -> Sum:
+    return weighted([(ONE, value)])
+
+
+def as_sum(expression: Expression) -> Sum:
+    return expression if isinstance(expression, Sum) else Sum(((expression, 1.0),))
+
+
+def constant(expression: Expression) -> float | None:
+    return expression.constant if isinstance(expression, Sum) and not expression.terms else None
+
+
+def weighted(parts: Iterable[tuple[Expression, float]]) -> Sum:
+    weights: dict[Expression, float] = {}
+    offset = 0.0
+    for part, weight in parts:
+        part = as_sum(part)
+        offset += weight * part.constant
+        for term, inner in part.terms:
+            weights[term] = weights.get(term, 0.0) + weight * inner
+    if not all(abs(value) < 1e30 for value in (offset, *weights.values())):
+        raise MixoptError("a number in it is too large")
+    return Sum(tuple((term, weight) for term, weight in weights.items() if weight), offset)
+
+
+def add(*parts: Expression) -> Sum:
+    return weighted((part, 1.0) for part in parts)
+
+
+def subtract(left: Expression, right: Expression) -> Sum:
+    return weighted([(left, 1.0), (right, -1.0)])
+
+
+def scale(expression: Expression, factor: float) -> Sum:
+    return weighted([(expression, factor)])
+
+
+def apply(name: str, *arguments: Expression) -> Sum:
+    """An operation, worked out now as far as its constant arguments allow."""
+    values = [constant(argument) for argument in arguments]
+    if name == "divide" and values[1] == 0:
+        raise MixoptError("it divides by something that is always zero")
+    if None not in values:
+        try:
+            return number(OPERATIONS[name](*values))
+        except (ValueError, OverflowError):
+            raise MixoptError(f"{name}({', '.join(f'{value:g}' for value in values)}) has no value") from None
+    if name == "multiply" and values[0] is not None:
+        return scale(arguments[1], values[0])
+    if name in ("multiply", "divide") and values[1] is not None:
+        return scale(arguments[0], values[1] if name == "multiply" else 1 / values[1])
+    return as_sum(Operation(name, tuple(map(as_sum, arguments))))
+
+
+def substitute(expression: Expression, values: Mapping[Expression, Expression]) -> Sum:
+    """The expression with some variables or readings replaced."""
+    if isinstance(expression, Sum):
+        terms = [(substitute(term, values), weight) for term, weight in expression.terms]
+        return weighted([*terms, (ONE, expression.constant)])
+    if isinstance(expression, Operation):
+        return apply(expression.name, *(substitute(argument, values) for argument in expression.arguments))
+    return as_sum(values.get(expression, expression))
+
+
+def walk(*expressions: Expression) -> Iterator[Expression]:
+    for expression in expressions:
+        yield expression
+        if isinstance(expression, Sum):
+            yield from walk(*(term for term, _ in expression.terms))
+        elif isinstance(expression, Operation):
+            yield from walk(*expression.arguments)
+
+
+def variables(*expressions: Expression) -> list[str]:
+    return list(dict.fromkeys(node.name for node in walk(*expressions) if isinstance(node, Variable)))
+
+
+def readings(*expressions: Expression) -> list[Reading]:
+    return list(dict.fromkeys(node for node in walk(*expressions) if isinstance(node, Reading)))
+
+
+def cautious(expression: Expression, side: int) -> Sum:
+    """The least (-1) or greatest (1) value that the expression takes over its responses' bounds."""
+    total = as_sum(expression)
+    parts = [(_worst(term, side if weight > 0 else -side), weight) for term, weight in total.terms]
+    return weighted([*parts, (ONE, total.constant)])
+
+
+def _worst(term: Expression, side: int) -> Expression:
+    if isinstance(term, Reading):
+        return replace(term, side=side)
+    uncertain = readings(term)
+    if len(uncertain) > MAX_UNCERTAIN:
+        raise MixoptError(f"at most {MAX_UNCERTAIN} responses can be multiplied or divided together")
+    corners = [
+        substitute(
+            term, {reading: replace(reading, side=end) for reading, end in zip(uncertain, ends, strict=True)}
+        )
+        for ends in itertools.product((-1, 1), repeat=len(uncertain))
+    ]
+    while len(corners) > 1:
+        corners = [
+            apply("max" if side > 0 else "min", *pair)
+            for pair in zip(corners[::2], corners[1::2], strict=True)
+        ]
+    return corners[0]
+
+
+def linear_pieces(expression: Expression) -> list[Sum] | None:
+    """Linear sums whose maximum is the expression, or None if it is not convex and piecewise linear."""
+    total = as_sum(expression)
+    pieces = [
+        weighted([*(pair for pair in total.terms if isinstance(pair[0], Variable)), (ONE, total.constant)])
+    ]
+    for term, weight in total.terms:
+        if isinstance(term, Variable):
+            continue
+        if not isinstance(term, Operation) or term.name != ("max" if weight > 0 else "min"):
+            return None
+        left, right = (linear_pieces(scale(argument, weight)) for argument in term.arguments)
+        if left is None or right is None or len(pieces) * len(left + right) > MAX_PIECES:
+            return None
+        pieces = [add(piece, option) for piece in pieces for option in left + right]
+    return pieces
+
+
+def is_linear(expression: Expression) -> bool:
+    return all(isinstance(term, Variable) for term, _ in as_sum(expression).terms)
+
+
+def as_fraction(expression: Expression) -> tuple[Sum, Sum]:
+    """Numerator and denominator, if the expression is ratios over one denominator; else itself over one."""
+    total = as_sum(expression)
+    ratios = [(_ratio(term), weight) for term, weight in total.terms]
+    denominators = {frozenset((*bottom.terms, bottom.constant)) for (_, bottom), _ in ratios}
+    if len(denominators) != 1:
+        return total, ONE
+    bottom = ratios[0][0][1]
+    return weighted([*((top, weight) for (top, _), weight in ratios), (bottom, total.constant)]), bottom
+
+
+def _ratio(term: Expression) -> tuple[Sum, Sum]:
+    if not isinstance(term, Operation) or term.name != "divide":
+        return as_sum(term), ONE
+    (top, top_under), (bottom, bottom_under) = map(as_fraction, term.arguments)
+    return (top, bottom) if top_under == bottom_under else (as_sum(term), ONE)
+
+
+def denominators(*expressions: Expression) -> list[Sum]:
+    divisions = (node for node in walk(*expressions) if isinstance(node, Operation) and node.name == "divide")
+    return list(dict.fromkeys(as_sum(node.arguments[1]) for node in divisions))

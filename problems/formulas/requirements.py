@@ -1,0 +1,223 @@
+"""A problem's goals and limits as expressions, each with the words it came from."""
+
+import ast
+import itertools
+from dataclasses import dataclass
+from functools import cached_property
+
+from mixopt.errors import MixoptError, did_you_mean
+from mixopt.problems.formulas import expression as ex
+from mixopt.problems.formulas import syntax
+from mixopt.problems.formulas.expression import Reading, Sum, Variable
+from mixopt.problems.formulas.vocabulary import Vocabulary, reading
+from mixopt.problems.problem import Problem
+from mixopt.problems.spec.conditions import encode
+from mixopt.units import in_unit
+
+EQUALITY_TOLERANCE = 1e-3
+STATED, RANGE, VOLUME, BASELINE = "limits", "range", "volume basis", "max_change"
+DATA_RANGE, NEAR_DATA = "range in the data", "stay_near_data"
+BUILT_IN_SOURCES = (RANGE, VOLUME, DATA_RANGE, NEAR_DATA)
+_SIGNS = {ast.LtE: "<=", ast.GtE: ">=", ast.Eq: "=="}
+_FLIPPED = {"<=": ">=", ">=": "<=", "==": "=="}
+
+
+@dataclass(frozen=True)
+class Goal:
+    text: str
+    maximize: bool
+    value: Sum  # on the cautious side of its responses' bounds
+
+    @property
+    def column(self) -> str:
+        """The name of the results' column that holds it."""
+        found = ex.readings(self.value)
+        return found[0].label if found and self.value == ex.as_sum(found[0]) else self.text
+
+    @property
+    def loss(self) -> Sum:
+        return ex.scale(self.value, -1 if self.maximize else 1)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`quantity sign bound`, where a constant side is the bound."""
+
+    name: str  # the quantity's text
+    quantity: Sum
+    sign: str
+    bound: Sum
+    text: str
+
+    @property
+    def excess(self) -> Sum:
+        """Positive when the comparison fails; for an equality, when it is not zero."""
+        sides = (self.bound, self.quantity) if self.sign == ">=" else (self.quantity, self.bound)
+        return ex.subtract(*sides)
+
+    @cached_property
+    def cautious_sides(self) -> tuple[Sum, Sum]:
+        side = -1 if self.sign == ">=" else 1
+        return ex.cautious(self.quantity, side), ex.cautious(self.bound, -side)
+
+
+@dataclass(frozen=True)
+class Limit:
+    text: str
+    source: str
+    comparisons: tuple[Comparison, ...]
+
+    @property
+    def sets_size(self) -> bool:
+        """Whether it fixes a sum, as `binder == 100` does."""
+        return all(each.sign == "==" and ex.is_linear(each.excess) for each in self.comparisons)
+
+    def __str__(self) -> str:
+        return self.text if self.source == STATED else f"{self.text} ({self.source})"
+
+
+def compare(name: str, quantity: Sum, sign: str, bound: float) -> Comparison:
+    return Comparison(name, quantity, sign, ex.number(bound), f"{name} {sign} {bound:.6g}")
+
+
+def between(name: str, quantity: Sum, low: float, high: float, source: str) -> Limit:
+    if low == high:
+        fixed = compare(name, quantity, "==", low)
+        return Limit(fixed.text, source, (fixed,))
+    ends = compare(name, quantity, ">=", low), compare(name, quantity, "<=", high)
+    return Limit(f"{low:.6g} <= {name} <= {high:.6g}", source, ends)
+
+
+def read_goals(vocabulary: Vocabulary) -> list[Goal]:
+    goals: list[Goal] = []
+    for place, side in (("maximize", -1), ("minimize", 1)):
+        for text in getattr(vocabulary.problem, place):
+            with reading(place, text):
+                value = ex.cautious(vocabulary.lower(syntax.parse(text)), side)
+                if any(text.strip() == goal.text for goal in goals):
+                    raise MixoptError("this goal is listed twice")
+            goals.append(Goal(text.strip(), side < 0, value))
+    return goals
+
+
+def read_limit(vocabulary: Vocabulary, text: str, source: str = STATED) -> Limit:
+    with reading(source, text):
+        tree = syntax.parse(text)
+        if not isinstance(tree, ast.Compare):
+            raise MixoptError("a limit is one comparison with <=, >= or ==, or a chain such as 1 <= x <= 2")
+        sides = [
+            (syntax.unparse(node), vocabulary.lower(node, tree)) for node in (tree.left, *tree.comparators)
+        ]
+        _check_percents(vocabulary, [tree.left, *tree.comparators], [value for _, value in sides])
+        comparisons = []
+        for operator, (left, right) in zip(tree.ops, itertools.pairwise(sides), strict=True):
+            if (sign := _SIGNS.get(type(operator))) is None:
+                raise MixoptError("compare with <=, >= or ==")
+            if ex.constant(left[1]) is not None and ex.constant(right[1]) is None:
+                left, sign, right = right, _FLIPPED[sign], left
+            if sign == "==" and ex.readings(left[1], right[1]):
+                raise MixoptError("a response is uncertain and cannot be held equal to a value; give a band")
+            comparisons.append(Comparison(left[0], left[1], sign, right[1], f"{left[0]} {sign} {right[0]}"))
+            ex.cautious(comparisons[-1].excess, 1)  # refuses what cannot be bounded
+    return Limit(text.strip(), source, tuple(comparisons))
+
+
+def _check_percents(vocabulary: Vocabulary, nodes: list[ast.expr], values: list[Sum]) -> None:
+    """Refuse `slag >= 30 %`, which would ask for 0.3 kg."""
+    if not any(isinstance(node, ast.Constant) and str(node.value).endswith("%") for node in nodes):
+        return
+    amounts = {(Variable(name), 1.0) for name in vocabulary.problem.materials}
+    for node, value in zip(nodes, values, strict=True):
+        if value.terms and amounts.issuperset(value.terms):
+            mass = syntax.unparse(node)
+            raise MixoptError(f"{mass} is a mass; say what it is a percent of, as in ({mass}) / binder")
+
+
+def stated_limits(vocabulary: Vocabulary) -> list[Limit]:
+    """The user's limits, the standard's, and those around the baseline."""
+    problem = vocabulary.problem
+    texts = [(text, STATED) for text in problem.limits] + _standard_limits(problem)
+    limits = [read_limit(vocabulary, text, source) for text, source in texts]
+    if (change := problem.search.max_change) is not None:
+        if (baseline := baseline_mix(problem)) is None:
+            raise MixoptError("search.max_change needs a [baseline] mix")
+        for name in problem.materials:
+            low, high = baseline[name] * (1 - change), baseline[name] * (1 + change)
+            limits.append(between(name, ex.as_sum(Variable(name)), low, high, BASELINE))
+    return limits
+
+
+def _standard_limits(problem: Problem) -> list[tuple[str, str]]:
+    if (standard := problem.standard) is None:
+        return []
+    if problem.basis != "volume":
+        raise MixoptError('standard: its limits are per cubic metre, so it needs basis = "volume"')
+    response = problem.responses.get(standard.response)
+    if response is None and (problem.responses or standard.strength is not None):
+        hint = did_you_mean(standard.response, problem.responses)
+        raise MixoptError(f"standard.response: there is no response '{standard.response}'{hint}")
+    if response is not None and response.specimen is None:
+        raise MixoptError(
+            f'responses.{standard.response}: under a standard, say how it was tested: specimen = "cylinder" or "cube"'
+        )
+    kinds = {name: material.kind for name, material in problem.materials.items()}
+    limits = standard.limits(kinds, response.specimen if response else None, problem.age)
+    if needed := standard.air():
+        percent, exposure = needed
+        if "air" in problem.conditions:
+            limits.append((f"air >= {percent:g}", f"{standard.code} {exposure}"))
+        elif 100 * problem.air_fraction < percent - 1e-9:
+            raise MixoptError(f"air: {standard.code} {exposure} needs {percent:g}% air, or {percent / 100:g}")
+    return limits
+
+
+def filled_volume(vocabulary: Vocabulary, air: float) -> Sum:
+    """Cubic metres of materials and air. Where air is a condition, its own value counts."""
+    voids = ex.scale(Variable("air"), 0.01) if "air" in vocabulary.conditions else ex.number(air)
+    return ex.add(vocabulary.quantities.factor_sum("volume"), voids)
+
+
+def readings_in(goals: list[Goal], limits: list[Limit]) -> list[Reading]:
+    """The bounds of responses that these use."""
+    sides = [side for limit in limits for each in limit.comparisons for side in each.cautious_sides]
+    return ex.readings(*(goal.value for goal in goals), *sides)
+
+
+def all_limits(vocabulary: Vocabulary, with_volume: bool = True) -> list[Limit]:
+    """Everything a mix must meet that the problem alone decides."""
+    problem = vocabulary.problem
+    limits = stated_limits(vocabulary)
+    if problem.basis == "volume" and with_volume and problem.materials:
+        with reading("basis", "volume"):
+            limits.append(
+                between("volume + air", filled_volume(vocabulary, problem.air_fraction), 1, 1, VOLUME)
+            )
+    ranges = {
+        name: each.range for group in (problem.materials, problem.conditions) for name, each in group.items()
+    }
+    return limits + [
+        between(name, ex.as_sum(Variable(name)), *ends, RANGE) for name, ends in ranges.items() if ends
+    ]
+
+
+def baseline_mix(problem: Problem) -> dict[str, float] | None:
+    """The baseline's amounts, zero where it names none, and the conditions that it or the problem fixes."""
+    if problem.baseline is None:
+        return None
+    conditions = problem.all_conditions
+    mix = dict.fromkeys(problem.materials, 0.0) | problem.fixed_conditions
+    for name, value in problem.baseline.items():
+        with reading("baseline", name):
+            if name not in problem.variables:
+                raise MixoptError(f"it is no material or condition{did_you_mean(name, problem.variables)}")
+            if name in conditions and conditions[name].choices:
+                mix[name] = encode(value)
+            else:
+                mix[name] = in_unit(
+                    value, "kg/m3" if name in problem.materials else conditions[name].unit or "kg"
+                )
+            if name in problem.materials and mix[name] < 0:
+                raise MixoptError("an amount cannot be negative")
+    if missing := [name for name in conditions if name not in mix]:
+        raise MixoptError(f"baseline: give its {missing[0]}, which the problem leaves open")
+    return mix

@@ -1,0 +1,243 @@
+"""What the words of a formula mean in one problem."""
+
+import ast
+import functools
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from mixopt.errors import InfeasibleError, MixoptError, did_you_mean
+from mixopt.problems.chemistry import ANALYSIS, ELEMENTS, OXIDES
+from mixopt.problems.formulas import expression as ex
+from mixopt.problems.formulas import syntax
+from mixopt.problems.formulas.expression import Reading, Sum, Variable
+from mixopt.problems.formulas.quantities import Part, Quantities
+from mixopt.problems.problem import Problem
+from mixopt.problems.spec.conditions import encode
+from mixopt.problems.spec.materials import FACTORS, KINDS
+from mixopt.units import convert, find_unit, in_unit, split_quantity
+
+FUNCTIONS = ("log", "sqrt", "exp", "abs", "min", "max", "oxide", "mol", "average", "kind", "chosen", "mean")
+MAX_SIZE = 20_000  # nodes of one formula, with the named formulas in it written out
+_OPERATORS = {ast.Mult: "multiply", ast.Div: "divide", ast.Pow: "power"}
+
+
+@contextmanager
+def reading(place: str, text: str) -> Iterator[None]:
+    """Put the formula and its place in front of any complaint about it."""
+    try:
+        yield
+    except InfeasibleError:
+        raise
+    except (MixoptError, RecursionError) as error:
+        cause = error if isinstance(error, MixoptError) else "it is nested too deeply"
+        raise MixoptError(f'{place} "{text[:200]}": {cause}') from None
+
+
+class Vocabulary:
+    """Turns formulas into expressions over the problem's variables.
+
+    `recorded` lists formulas, in canonical spelling, whose values a table holds: each is then a variable itself.
+    """
+
+    def __init__(self, problem: Problem, recorded: Collection[str] = ()) -> None:
+        self.problem = problem
+        self.conditions = problem.all_conditions
+        self.recorded = set(recorded)
+        self.quantities = Quantities(problem.materials, self.recorded)
+        self.built_in = self.quantities.named()
+        self.chosen: list[
+            tuple[str, float | str]
+        ] = []  # each category and label that a formula has asked about
+        self._open: list[str] = []
+        self._size = 0
+        self._units: list[str] = []
+
+    def formula(self, text: str, place: str = "formula") -> Sum:
+        with reading(place, text):
+            return self.lower(syntax.parse(text))
+
+    def lower(self, node: ast.expr, context: ast.expr | None = None) -> Sum:
+        """Quantities take the units of the responses and conditions named in `context`, by default the node."""
+        self._size, self._open = 0, []
+        self._units = self._units_in(context or node, set())
+        return self._lower(node)
+
+    def _units_in(self, node: ast.AST, seen: set[str]) -> list[str]:
+        units = []
+        for child in ast.walk(node):
+            name = child.id if isinstance(child, ast.Name) else ""
+            if name in self.problem.formulas and name not in seen:
+                seen.add(name)
+                units += self._units_in(syntax.parse(self.problem.formulas[name]), seen)
+            elif name == "na2o_dose" or (isinstance(child, ast.Attribute) and child.attr in ANALYSIS):
+                units.append("%")
+            elif name not in self.problem.materials and (unit := self.problem.unit(name)):
+                units.append(unit)
+        return units
+
+    def _grow(self, parts: int) -> None:
+        self._size += parts
+        if self._size > MAX_SIZE:
+            raise MixoptError(f"written out, it has more than {MAX_SIZE} parts")
+
+    def _lower(self, node: ast.expr) -> Sum:
+        self._grow(1)
+        if self.recorded and (text := syntax.unparse(node)) in self.recorded:
+            return ex.as_sum(Variable(text))
+        match node:
+            case ast.Constant(value=str(text)):
+                return ex.number(self._quantity(text))
+            case ast.Constant(value=int(value) | float(value)) if not isinstance(value, bool):
+                return ex.number(float(min(value, 10**31)))
+            case ast.Name(id=name):
+                return self._name(name)
+            case ast.Attribute(value=ast.Name(id=name), attr=key) if name in self.problem.materials:
+                return self.quantities.property(name, key)
+            case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=operand):
+                return ex.scale(self._lower(operand), -1 if isinstance(sign, ast.USub) else 1)
+            case ast.BinOp(left=left, op=ast.Add() | ast.Sub() as sign, right=right):
+                return (ex.add if isinstance(sign, ast.Add) else ex.subtract)(
+                    self._lower(left), self._lower(right)
+                )
+            case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
+                return ex.apply(_OPERATORS[type(op)], self._lower(left), self._lower(right))
+            case ast.Call(func=ast.Name(id=name), args=[], keywords=keywords) if (
+                name in self.problem.responses
+            ):
+                return self._reading(name, keywords)
+            case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
+                return self._call(name, arguments)
+            case ast.Compare():
+                raise MixoptError("a comparison belongs under limits, on its own")
+        raise MixoptError(f"'{syntax.unparse(node)[:60]}' is not part of the formula language")
+
+    def _quantity(self, text: str) -> float:
+        value, spelling = split_quantity(text) or (0.0, "")
+        if (unit := find_unit(spelling)) is None:
+            if spelling:
+                raise MixoptError(
+                    f"'{spelling}' is not a known unit; to multiply, write {value:g} * {spelling}"
+                )
+            raise MixoptError(f"'{text[:60]}' is not a number with a unit")
+        targets = {
+            known.name for name in self._units if (known := find_unit(name)) and known.base == unit.base
+        }
+        if len(targets) > 1:
+            raise MixoptError(f"it mixes {' and '.join(sorted(targets))}")
+        on_volume = self.problem.basis == "volume"
+        if not targets and unit.base not in (("fraction", "kg/m3", "m3") if on_volume else ("fraction",)):
+            raise MixoptError(f"nothing in it is known to be in {unit.name} or a like unit")
+        return convert(value, unit.name, targets.pop() if targets else unit.base)
+
+    def _name(self, name: str) -> Sum:
+        problem = self.problem
+        if name in self.conditions and self.conditions[name].is_text:
+            raise MixoptError(f'{name} is a category: write chosen({name}, "its label"), which is 1 or 0')
+        if name in problem.materials or name in self.conditions:
+            return ex.as_sum(Variable(name))
+        if name in problem.responses:
+            return ex.as_sum(Reading(name))
+        if name in problem.formulas:
+            if name in self._open:
+                raise MixoptError(f"the formula {name} is defined by itself")
+            self._open.append(name)
+            lowered = self._lower(syntax.parse(problem.formulas[name]))
+            self._open.pop()
+            return lowered
+        if name in self.built_in:
+            return self.built_in[name]()
+        if name in KINDS and (part := self.quantities.of_kinds([name])):
+            return self.quantities.mass(part)
+        raise self._unknown(name)
+
+    def _words(self) -> list[str]:
+        problem = self.problem
+        return [*problem.materials, *self.conditions, *problem.responses, *problem.formulas, *self.built_in]
+
+    def _unknown(self, name: str) -> MixoptError:
+        return MixoptError(f"unknown name '{name}'{did_you_mean(name, self._words())}")
+
+    def check_names(self, node: ast.expr) -> None:
+        """Refuse unknown names in a formula whose figures, such as oxides, may not be needed."""
+        properties = [key for material in self.problem.materials.values() for key in material.properties]
+        by_row = [text.partition(".")[2] for text in self.recorded]
+        known = {*self._words(), *FUNCTIONS, *KINDS, *FACTORS, *properties, *by_row}
+        for child in ast.walk(node):
+            if isinstance(child, ast.Name) and child.id not in known:
+                raise self._unknown(child.id)
+
+    def _reading(self, response: str, keywords: list[ast.keyword]) -> Sum:
+        at: dict[str, float | str] = {}
+        for keyword in keywords:
+            name = str(keyword.arg)
+            if name not in self.conditions:
+                raise MixoptError(f"'{name}' is not a condition{did_you_mean(name, self.conditions)}")
+            condition, value = self.conditions[name], self._literal(keyword.value)
+            at[name] = value if condition.choices else in_unit(value, condition.unit or "fraction")
+        moved = [(name, value) for name, value in at.items() if encode(value) != self.conditions[name].fixed]
+        return ex.as_sum(Reading(response, tuple(sorted(moved))))
+
+    def _literal(self, node: ast.expr) -> float | str:
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            return node.value
+        if (value := ex.constant(self._lower(node))) is None:
+            raise MixoptError(f"'{syntax.unparse(node)[:60]}' should be a number or a label in quotes")
+        return value
+
+    def _part(self, nodes: list[ast.expr]) -> Part | None:
+        if not nodes:
+            return None
+        recorded, self.recorded = (
+            self.recorded,
+            set(),
+        )  # `binder` names materials here, even if a column holds it
+        try:
+            total = self._lower(nodes[0])
+        finally:
+            self.recorded = recorded
+        part = {term.name: share for term, share in total.terms if isinstance(term, Variable)}
+        if total.constant or len(part) < len(total.terms) or part.keys() - self.problem.materials.keys():
+            raise MixoptError(f"'{syntax.unparse(nodes[0])[:60]}' should be a material or a sum of materials")
+        return part
+
+    def _call(self, name: str, arguments: list[ast.expr]) -> Sum:
+        quantities = self.quantities
+        match name, arguments:
+            case (("log" | "sqrt" | "exp"), [argument]):
+                return ex.apply(name, self._lower(argument))
+            case "abs", [argument]:
+                inner = self._lower(argument)
+                self._grow(sum(1 for _ in ex.walk(inner)))  # it is written out twice
+                return ex.apply("max", inner, ex.scale(inner, -1))
+            case (("min" | "max"), [_, _, *_]):
+                return functools.reduce(functools.partial(ex.apply, name), map(self._lower, arguments))
+            case (("volume" | "co2" | "cost"), [_]):
+                return quantities.factor_sum(name, self._part(arguments))
+            case (("oxide" | "mol"), [ast.Name(id=compound), *part]) if len(part) < 2:
+                known = ANALYSIS if name == "oxide" else (*OXIDES, *ELEMENTS)
+                if compound not in known:
+                    raise MixoptError(f"unknown oxide '{compound}'{did_you_mean(compound, known)}")
+                return (quantities.oxide if name == "oxide" else quantities.moles)(compound, self._part(part))
+            case "average", [ast.Name(id=key), among]:
+                shares = self._part([among]) or {}
+                if len(shares) == 1:
+                    return quantities.property(next(iter(shares)), key)
+                return ex.apply("divide", quantities.total(key, shares), quantities.mass(shares))
+            case "kind", [ast.Name(id=kind)] if kind in KINDS:
+                return quantities.mass(quantities.of_kinds([kind]))
+            case "chosen", [ast.Name(id=category), label] if category in self.conditions:
+                self.chosen.append((category, level := self._literal(label)))
+                return ex.apply("equal", Variable(category), ex.number(encode(level)))
+            case "mean", [argument]:
+                inner = self._lower(argument)
+                if not (found := ex.readings(inner)):
+                    raise MixoptError("mean() takes a response")
+                return ex.substitute(inner, {each: replace(each, of_mean=True) for each in found})
+        if name in self.problem.responses:
+            raise MixoptError(f"name the condition, as in {name}(age=7)")
+        if name in (*FUNCTIONS, "volume", "co2", "cost"):
+            raise MixoptError(f"{name}() does not take these arguments")
+        raise MixoptError(
+            f"unknown function '{name}'{did_you_mean(name, [*FUNCTIONS, *self.problem.responses])}"
+        )

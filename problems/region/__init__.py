@@ -1,0 +1,1 @@
+"""The feasible region: the polytope of the linear limits, and points inside it."""

@@ -1,0 +1,117 @@
+"""Why no mix exists: the fewest limits that cannot hold together, and the mix that comes nearest."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from mixopt.errors import InfeasibleError
+from mixopt.problems.formulas import expression as ex
+from mixopt.problems.formulas.program import Program
+from mixopt.problems.formulas.requirements import BUILT_IN_SOURCES, Comparison, Limit
+from mixopt.problems.region.linear import Row, Space, flatten
+from mixopt.surrogates.arrays import Floats
+
+T = TypeVar("T")
+LARGEST_MISS = 100.0
+
+
+def irreducible(items: Sequence[T], can_hold: Callable[[list[T]], bool]) -> list[T]:
+    """A part of the items that cannot hold together and has none to spare. Later items are dropped first."""
+    kept = list(items)
+    for item in reversed(items):
+        if not can_hold(rest := [other for other in kept if other is not item]):
+            kept = rest
+    return kept
+
+
+def rows_of(space: Space, comparisons: Sequence[Comparison]) -> list[Row]:
+    return flatten([*rows, *guards] for rows, guards in filter(None, map(space.linearise, comparisons)))
+
+
+def explain_empty(space: Space, limits: Sequence[Limit]) -> InfeasibleError:
+    rows = {id(limit): rows_of(space, limit.comparisons) for limit in limits}
+
+    def can_hold(some: list[Limit]) -> bool:
+        return space.program(flatten(rows[id(limit)] for limit in some)).any_point() is not None
+
+    linear = sorted(
+        (limit for limit in limits if rows[id(limit)]), key=lambda limit: limit.source in BUILT_IN_SOURCES
+    )
+    conflict = irreducible(linear, can_hold)
+    lines = [
+        "no mix meets this limit:"
+        if len(conflict) == 1
+        else "these limits conflict; no mix meets them together:",
+        *(f"  {limit}" for limit in conflict),
+    ]
+    nearest = None
+    if (found := _nearest(space, linear, conflict)) is not None:
+        point, missed = found
+        nearest = {
+            name: value
+            for name, value in zip(space.names, point.tolist(), strict=True)
+            if name in space.amounts
+        }
+        lines.append(
+            "The nearest mix: " + ", ".join(f"{name} {value + 0:.5g}" for name, value in nearest.items())
+        )
+        lines += _misses(space, missed, point)
+    return InfeasibleError("\n".join(lines), [limit.text for limit in conflict], nearest)
+
+
+def eased(comparison: Comparison, share: float) -> list[Comparison]:
+    """The comparison with its bound moved outward by a share of itself."""
+    value = ex.constant(comparison.bound)
+    size = comparison.bound if value is None else ex.number(abs(value) or 1)
+    directions = (
+        {"<=": 1, ">=": -1}
+        if comparison.sign == "=="
+        else {comparison.sign: 1 if comparison.sign == "<=" else -1}
+    )
+    return [
+        replace(comparison, sign=sign, bound=ex.add(comparison.bound, ex.scale(size, direction * share)))
+        for sign, direction in directions.items()
+    ]
+
+
+def _nearest(space: Space, limits: list[Limit], conflict: list[Limit]) -> tuple[Floats, list[Limit]] | None:
+    """The mix whose worst relative miss of the user's limits is least, and the limits that have to give."""
+
+    def point(loose: list[Limit], share: float) -> Floats | None:
+        held = [each for limit in limits if limit not in loose for each in limit.comparisons]
+        given = [wider for limit in loose for each in limit.comparisons for wider in eased(each, share)]
+        return space.program(rows_of(space, held + given)).any_point()
+
+    def least_share(loose: list[Limit]) -> float:
+        low, high = 0.0, LARGEST_MISS
+        for _ in range(30):
+            middle = (low + high) / 2
+            low, high = (middle, high) if point(loose, middle) is None else (low, middle)
+        return high
+
+    loose = [limit for limit in limits if limit.source not in BUILT_IN_SOURCES]
+    firmer = [limit for limit in loose if limit in conflict or not limit.sets_size]
+    if point(firmer, LARGEST_MISS) is not None:
+        loose = firmer
+    if point(loose, LARGEST_MISS) is None:
+        return None
+    share = least_share(loose)
+    needed = irreducible(loose, lambda fewer: point(fewer, share) is None)
+    found = point(needed, share)
+    return None if found is None else (found, needed)
+
+
+def _misses(space: Space, limits: list[Limit], point: Floats) -> list[str]:
+    lines = []
+    for comparison in (each for limit in limits for each in limit.comparisons):
+        sides = [ex.substitute(side, space.fixed) for side in (comparison.quantity, comparison.bound)]
+        if space.linearise(comparison) is None:
+            continue
+        value, bound = Program(sides, space.names)(point[np.newaxis])[0]
+        miss = {"<=": value - bound, ">=": bound - value, "==": abs(value - bound)}[comparison.sign]
+        if miss > 1e-7 * abs(bound):
+            by = f"{miss / abs(bound):.1%}" if bound else f"{miss:.3g}"
+            lines.append(f"  {comparison.name} is {value:.4g}, which misses {bound:.4g} by {by}")
+    return lines

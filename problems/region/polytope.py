@@ -1,0 +1,187 @@
+"""A bounded polytope with steps and categories: points inside it, and the way back in for points outside."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from mixopt.problems.formulas.requirements import EQUALITY_TOLERANCE
+from mixopt.problems.region import moves
+from mixopt.problems.region.linear import LinearProgram, Row
+from mixopt.surrogates.arrays import Bools, Floats
+
+MARGIN = 1e-9  # kept from a face, so that a limit also holds in someone else's floating-point arithmetic
+
+
+class Unbounded(Exception):
+    """Its argument lists the variables that nothing bounds."""
+
+
+class OffSteps(Exception):
+    """There are points inside, but none on the steps."""
+
+
+class Polytope:
+    """Points that meet the rows inside a box. A category is a variable outside all rows that holds a choice's index.
+
+    `A` and `b` hold the equalities first, scaled so that slack is distance in the polytope's own widths.
+    """
+
+    def __init__(
+        self, rows: Sequence[Row], lower: Floats, upper: Floats, steps: Floats, choices: Floats
+    ) -> None:
+        lower, upper, self.choices = lower.copy(), upper.copy(), choices
+        rows = [row for row in rows if not _is_bound(row, lower, upper)]
+        upper = np.maximum(lower, upper)  # they can cross by a rounding error
+        A = np.array([row.weights for row in rows]).reshape(len(rows), len(lower))
+        b, equal = np.array([row.most for row in rows]), np.array([row.equal for row in rows], dtype=bool)
+        self.program = LinearProgram(A, np.where(equal, b, -np.inf), b, lower, upper)
+        corners = self._extremes(lower, upper)
+        self.least, self.most = corners.min(axis=0), corners.max(axis=0)
+        width = np.where(
+            self.most - self.least > 1e-8 * np.abs(corners).max(axis=0) + 1e-10, self.most - self.least, 0
+        )
+        for end in (lower, upper):  # the rows press some variables against a bound
+            pinned = (width == 0) & (np.abs(self.least - end) < 1e-8)
+            lower[pinned] = upper[pinned] = end[pinned]
+        scale = np.where(width > 0, width, np.maximum(np.abs(self.least), 1e-3))
+        norms = np.linalg.norm(A * scale, axis=1)
+        A, b = A / norms[:, np.newaxis], b / norms
+        self.corners, flat = self._open_up(A, b, equal, corners)
+        self.centre = self.corners.mean(axis=0)
+
+        steps = np.where((lower == upper) | (choices > 0), 0, steps)
+        grain = np.abs(A) @ steps
+        finely_stepped = ((np.abs(A) > 0) & (steps < 1e-2 * scale)).any(axis=1)
+        from_ratio = np.array([row.from_ratio for row in rows], dtype=bool)
+        b = b - MARGIN * (~equal & ~flat & ((grain == 0) | (from_ratio & finely_stepped)))
+        order = np.argsort(~(equal | flat), kind="stable")
+        self.A, self.b, self.equalities = np.ascontiguousarray(A[order]), b[order], int((equal | flat).sum())
+        play = np.where(equal & (grain > 0), 0.9 * EQUALITY_TOLERANCE, 1e-12)
+        self.leeway = np.ascontiguousarray(np.stack([play, np.clip(grain, 1e-7, 0.02)])[:, order])
+        for j in np.flatnonzero(steps):
+            lower[j] = np.ceil(lower[j] / steps[j] - 1e-9) / (1 / steps[j])
+            upper[j] = np.floor(upper[j] / steps[j] + 1e-9) / (1 / steps[j])
+        if (lower > upper).any():
+            raise OffSteps
+        self.lower, self.upper, self.steps = lower, upper, steps
+        self.box = np.stack([lower, upper, steps, scale, width, choices])
+
+    def _extremes(self, lower: Floats, upper: Floats) -> Floats:
+        points: list[Floats] = []
+        unbounded = []
+        for j in range(len(lower)):
+            for sign, end in ((1, lower[j]), (-1, upper[j])):
+                if any(point[j] == end for point in points):
+                    continue
+                point = self.program.minimise(sign * np.eye(len(lower))[j])
+                if point is None:
+                    unbounded.append(j)
+                else:
+                    points.append(np.clip(point, lower, upper))
+        if unbounded:
+            raise Unbounded(unbounded)
+        return np.array(points)
+
+    def _open_up(self, A: Floats, b: Floats, equal: Bools, corners: Floats) -> tuple[Floats, Bools]:
+        """More corners, so that their mean is off every face; and the inequalities that have no room at all."""
+        flat = np.zeros(len(b), dtype=bool)
+        for row in np.flatnonzero(~equal):
+            if (b[row] - corners @ A[row]).max() < 1e-7 and (
+                point := self.program.minimise(A[row])
+            ) is not None:
+                corners, flat[row] = np.vstack([corners, point]), b[row] - point @ A[row] < 1e-7
+        return corners, flat
+
+    def sample(self, count: int, rng: np.random.Generator) -> Floats:
+        """Points spread over the inside and its faces."""
+        shares = rng.dirichlet(np.full(len(self.corners), 0.3), count)
+        blended = np.einsum("ij,jk->ik", shares, self.corners)
+        scattered = rng.uniform(self.least, self.most, blended.shape)
+        points = np.where(np.arange(count)[:, np.newaxis] % 2, scattered, blended)
+        for j in np.flatnonzero(self.choices):
+            points[:, j] = rng.permutation(count) % self.choices[j]
+        return self.repair(points, rng)
+
+    def repair(self, points: Floats, rng: np.random.Generator) -> Floats:
+        """For each point, one near it that is inside and on the steps."""
+        points = np.clip(np.nan_to_num(np.asarray(points, dtype=float)), self.least, self.most)
+        points = np.where(self.choices > 0, np.rint(points), points)
+        mended, pending = self._mend(points, rng)
+        if pending.any():
+            known = mended[~pending] if not pending.all() else self._stepped_points
+            for i in np.flatnonzero(pending):
+                nearest = known[np.abs((known - points[i]) / self.box[moves.SCALE]).sum(axis=1).argmin()]
+                mended[i] = np.where(self.choices > 0, points[i], nearest)
+        return mended
+
+    def as_written(self, points: Floats) -> Floats:
+        """Points on the steps without their floating-point dust: 0.3 for 0.30000000000000004, and no -0."""
+        return np.where(self.steps > 0, np.round(points, 10), points) + 0.0
+
+    def without(self, points: Floats, dropped: Bools, seed: int) -> Floats:
+        """The points with some variables at their lower bound and others making up for them, or unchanged."""
+        trials, pending = np.where(dropped, -np.inf, points), np.ones(len(points), dtype=bool)
+        self._settle(trials, points, pending, np.random.default_rng(seed))
+        return np.where(pending[:, np.newaxis], points, trials)
+
+    def _settle(self, trials: Floats, origins: Floats, pending: Bools, rng: np.random.Generator) -> None:
+        B, stream = np.tile(self.b, (len(trials), 1)), rng.integers(2**63, size=1, dtype=np.uint64)
+        moves.settle(trials, origins, pending, self.box, self.A, B, self.leeway, self.equalities, 0.0, stream)
+
+    def _mend(self, points: Floats, rng: np.random.Generator) -> tuple[Floats, Bools]:
+        mended, pending = np.array(points, order="C"), np.ones(len(points), dtype=bool)
+        inward = np.where(self.choices > 0, 0, self.centre - points)
+        for attempt, pull in enumerate((0, 0, 0, 0.001, 0.01, 0.03, 0.1, 0.2, 0.4, 0.6, 0.8, 1)):
+            jitter = rng.uniform(-1, 1, points.shape) * self.steps if attempt > 1 else 0
+            mended[pending] = (points + pull * inward + jitter)[pending]
+            self._settle(mended, mended.copy(), pending, rng)
+            if not pending.any():
+                break
+        return mended, pending
+
+    @cached_property
+    def _stepped_points(self) -> Floats:
+        """Points on the steps from integer programs, for when rounding finds none."""
+        points = [
+            self.best_on_steps(cost) for cost in np.random.default_rng(0).normal(size=(8, len(self.steps)))
+        ]
+        return np.array(points)
+
+    def best_on_steps(self, costs: Floats) -> Floats:
+        unit, first = np.where(self.steps > 0, self.steps, 1), self.equalities
+        size = np.abs(self.A) @ np.abs(self.least) / 2
+        band = (
+            self.leeway[moves.PLAY]
+            * np.where(self.b == 0, size, np.minimum(np.abs(self.b), size + np.abs(self.b) / 2))
+        )[:first]
+        least, most = np.full(len(self.b), -np.inf), self.b.copy()
+        least[:first], most[:first] = self.b[:first] - band, self.b[:first] + band
+        lower, upper = (
+            np.where(self.steps > 0, np.rint(end / unit), end) for end in (self.lower, self.upper)
+        )
+        point = LinearProgram(self.A * unit, least, most, lower, upper, self.steps > 0).minimise(costs * unit)
+        if point is None:
+            raise OffSteps
+        return np.where(self.steps > 0, np.rint(point) / (1 / unit), point)
+
+    def excess(self, points: Floats) -> Floats:
+        """How far each point is outside, as a share of the polytope's size; zero or less inside."""
+        over = points @ self.A.T - self.b - 2 * MARGIN
+        first = self.equalities
+        size = (np.abs(points) @ np.abs(self.A[:first].T) + np.abs(self.b[:first])) / 2
+        over[:, :first] = np.abs(over[:, :first]) - self.leeway[moves.PLAY, :first] * size - 4 * MARGIN
+        outside = np.maximum(self.lower - points, points - self.upper) / self.box[moves.SCALE]
+        return np.hstack([over, outside]).max(axis=1)
+
+
+def _is_bound(row: Row, lower: Floats, upper: Floats) -> bool:
+    """Whether the row has at most one variable. If it has one, that variable's bounds now hold it."""
+    (used,) = np.nonzero(row.weights)
+    if len(used) == 1:
+        j, value = used[0], row.most / row.weights[used[0]] + 0.0
+        if row.equal or row.weights[j] > 0:
+            upper[j] = min(upper[j], value)
+        if row.equal or row.weights[j] < 0:
+            lower[j] = max(lower[j], value)
+    return len(used) < 2

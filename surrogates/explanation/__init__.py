@@ -1,0 +1,1 @@
+"""What a model has learnt: Shapley values, sweeps and outliers."""
