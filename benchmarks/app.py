@@ -15,7 +15,7 @@ from mixopt.benchmarks import suites
 from mixopt.cli import terminal
 from mixopt.cli.app import new_app, run
 from mixopt.cli.options import Scheduler, cluster
-from mixopt.errors import MixoptError, did_you_mean
+from mixopt.errors import ArgumentError, did_you_mean
 from mixopt.files import to_csv, to_json, write_files
 
 SUITES = [module.name for module in pkgutil.iter_modules(suites.__path__)]
@@ -53,7 +53,7 @@ def command(
     from mixopt.benchmarks.harness import Settings
 
     for name in set(names) - {"all", *SUITES}:
-        raise MixoptError(f"there is no suite '{name}'{did_you_mean(name, SUITES)}")
+        raise ArgumentError(f"there is no suite '{name}'{did_you_mean(name, SUITES)}")
     settings = Settings(quick, data or (DEFAULT_DATA if DEFAULT_DATA.is_dir() else None), problem)
     for name in SUITES if "all" in names else names:
         with cluster(scheduler):

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from mixopt.errors import MixoptError
+from mixopt.errors import ArgumentError
 
 MIXOPT = [sys.executable, "-m", "mixopt"]
 # A child's peak memory starts from its parent's, so a small process launches it.
@@ -26,6 +26,6 @@ def measure(command: list[str], folder: Path, **variables: Path) -> tuple[float,
     launch = [sys.executable, "-S", "-c", _LAUNCHER, *command]
     done = subprocess.run(launch, cwd=folder, env=environment, capture_output=True, text=True)
     if done.returncode:
-        raise MixoptError(f"{' '.join(command)} failed: {done.stderr[-500:]}")
+        raise ArgumentError(f"{' '.join(command)} failed: {done.stderr[-500:]}")
     seconds, peak = map(float, done.stdout.split())
     return seconds, peak / (2**20 if sys.platform == "darwin" else 2**10)

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mixopt.errors import MixoptError
+from mixopt.errors import FileError, Place
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,7 +27,7 @@ def write_files(contents: Mapping[Path, bytes | str], overwrite: bool = True) ->
     try:
         for path, content in contents.items():
             if path.is_dir() or (not overwrite and os.path.lexists(path)):
-                raise MixoptError(f"{path} already exists; move it or choose another place")
+                raise FileError(f"{path} already exists; move it or choose another place", Place(str(path)))
             path.parent.mkdir(parents=True, exist_ok=True)
             with drafts[path].open("wb") as file:
                 file.write(content.encode() if isinstance(content, str) else content)
@@ -36,7 +36,7 @@ def write_files(contents: Mapping[Path, bytes | str], overwrite: bool = True) ->
         for path, draft in drafts.items():
             draft.replace(path)
     except OSError as error:
-        raise MixoptError(f"{path} cannot be written: {error.strerror}") from None
+        raise FileError(f"{path} cannot be written: {error.strerror}", Place(str(path))) from None
     finally:
         for draft in drafts.values():
             with contextlib.suppress(OSError):

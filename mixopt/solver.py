@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mixopt.analysis.solution import Solution
-from mixopt.errors import MixoptError
+from mixopt.errors import ArgumentError
 from mixopt.fitting.training import GivenModels
 from mixopt.problems.problem import Problem
 from mixopt.results.result import Result
@@ -44,7 +44,7 @@ def solve(
     """
     for name, value in (("time_limit", time_limit), ("evaluations", evaluations)):
         if value is not None and not (isinstance(value, int | float | np.number) and 0 < value < np.inf):
-            raise MixoptError(f"{name} should be a number above zero, not {value!r}")
+            raise ArgumentError(f"{name} should be a number above zero, not {value!r}")
     task = prepare(problem, models, seed)
     if not certify:
         return _solved(task, seed, time_limit, evaluations, progress)

@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
-from mixopt.errors import MixoptError, did_you_mean
+from mixopt.errors import ProblemError, did_you_mean
 
 POUND, INCH = 0.45359237, 0.0254  # kg and m, exact by definition
 CUBIC_FOOT = (12 * INCH) ** 3
@@ -92,9 +92,9 @@ def convert(value: Any, source: str, target: str) -> Any:
     old, new = find_unit(source), find_unit(target)
     if old is None or new is None:
         name = source if old is None else target
-        raise MixoptError(f"unknown unit '{name}'{did_you_mean(name, (unit.name for unit in _SPELLINGS))}")
+        raise ProblemError(f"unknown unit '{name}'{did_you_mean(name, (unit.name for unit in _SPELLINGS))}")
     if old.base != new.base:
-        raise MixoptError(f"{old.name} cannot be converted to {new.name}")
+        raise ProblemError(f"{old.name} cannot be converted to {new.name}")
     return value if old == new else (value * old.factor + old.offset - new.offset) / new.factor
 
 
@@ -110,7 +110,7 @@ def in_unit(value: Any, unit: str) -> Any:
         return value
     quantity = split_quantity(value)
     if quantity is None:
-        raise MixoptError(f"'{value[:100]}' is not a number, or a number with a unit such as \"1.5 {unit}\"")
+        raise ProblemError(f"'{value[:100]}' is not a number, or a number with a unit such as \"1.5 {unit}\"")
     return convert(quantity[0], quantity[1] or unit, unit)
 
 

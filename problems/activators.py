@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from mixopt.errors import MixoptError
+from mixopt.errors import ArgumentError
 from mixopt.problems.chemistry import molar_mass
 from mixopt.problems.section import explain
 from mixopt.problems.spec.materials import Material
@@ -25,7 +25,7 @@ def activator_masses(
     activators' water. The two activators are stated as in a problem file; the hydroxide defaults to solid NaOH.
     """
     if not (binder > 0 and na2o_dose > 0 and modulus >= 0 and water_to_binder > 0):
-        raise MixoptError(
+        raise ArgumentError(
             "binder, na2o_dose and water_to_binder should be above zero, and modulus not below it"
         )
     columns = []
@@ -37,7 +37,7 @@ def activator_masses(
                 else Material.model_validate({"kind": "activator"} | stated)
             )
         except ValidationError as error:
-            raise MixoptError(f"{name}: {explain(error)}") from None
+            raise ArgumentError(f"{name}: {explain(error)}") from None
         share = {
             oxide: (material.analysis() or {}).get(oxide, 0) / 100 for oxide in ("SiO2", "Na2O", "K2O", "H2O")
         }
@@ -48,12 +48,12 @@ def activator_masses(
             np.array([*columns, [0, 0, 1]]).T, [binder * na2o_dose / 100, 0, binder * water_to_binder]
         )
     except np.linalg.LinAlgError:
-        raise MixoptError("these two activators cannot set the Na2O dose and the modulus apart") from None
+        raise ArgumentError("these two activators cannot set the Na2O dose and the modulus apart") from None
     if masses[:2].min() < -1e-9 * binder:
-        raise MixoptError(f"a modulus of {modulus:g} is out of reach of this silicate and hydroxide")
+        raise ArgumentError(f"a modulus of {modulus:g} is out of reach of this silicate and hydroxide")
     if masses[2] < -1e-9 * binder:
         least = water_to_binder - masses[2] / binder
-        raise MixoptError(
+        raise ArgumentError(
             f"the activators alone bring water/binder to {least:.3f}, above {water_to_binder:g}"
         )
     return dict(zip(("silicate", "hydroxide", "water"), np.maximum(masses, 0).tolist(), strict=True))

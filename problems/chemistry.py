@@ -6,7 +6,7 @@ from functools import cache
 import molmass
 import numpy as np
 
-from mixopt.errors import MixoptError, did_you_mean
+from mixopt.errors import ProblemError, did_you_mean
 
 OXIDES = (
     *("SiO2", "Al2O3", "Fe2O3", "FeO", "CaO", "MgO", "Na2O", "K2O", "Li2O", "SO3", "TiO2", "P2O5", "MnO"),
@@ -42,17 +42,17 @@ def check_analysis(oxides: dict[str, float], activator: bool) -> None:
     """Refuse an analysis that cannot be mass percent."""
     for name in oxides:
         if name not in ANALYSIS:
-            raise MixoptError(f"unknown oxide '{name}'{did_you_mean(name, ANALYSIS)}")
+            raise ProblemError(f"unknown oxide '{name}'{did_you_mean(name, ANALYSIS)}")
     total = sum(oxides.values())
     if total > 105:
-        raise MixoptError(f"the oxides add up to {total:.4g}%, far above 100%")
+        raise ProblemError(f"the oxides add up to {total:.4g}%, far above 100%")
     # A cement may list only its alkalis, which do add up to about one percent.
     if 0 < total <= 1.5 and (activator or {"SiO2", "CaO", "Al2O3"} & oxides.keys()):
-        raise MixoptError(
+        raise ProblemError(
             f"the oxides add up to {total:.3g}: give mass percent (52.1), not fractions (0.521)"
         )
     if activator and total < 90 and not {"H2O", "LOI", "other"} & oxides.keys():
-        raise MixoptError(
+        raise ProblemError(
             f"the oxides add up to {total:.4g}%: say what the rest is, with H2O = {100 - total:.4g} "
             f"for a solution or other = {100 - total:.4g}"
         )
@@ -68,14 +68,18 @@ def molarity_to_percent(compound: str, molarity: float, density: float | None) -
     dissolved = 1000 * molarity * molar_mass(compound)  # kg/m3
     if density is not None:
         if dissolved > 0.75 * density:
-            raise MixoptError(f"{molarity:g} mol/L of {compound} does not fit a density of {density:g} kg/m3")
+            raise ProblemError(
+                f"{molarity:g} mol/L of {compound} does not fit a density of {density:g} kg/m3"
+            )
         return 100 * dissolved / density
     if compound != "NaOH":
-        raise MixoptError(f"a molarity of {compound} needs the solution's density; or give solids, in mass %")
+        raise ProblemError(
+            f"a molarity of {compound} needs the solution's density; or give solids, in mass %"
+        )
     percent = np.linspace(0, _NAOH_PERCENT[-1], 501)
     table = percent / 100 * np.interp(percent, _NAOH_PERCENT, _NAOH_DENSITY)
     if dissolved > table[-1]:
-        raise MixoptError(f"{molarity:g} mol/L is past the NaOH table's 19 mol/L; give solids, in mass %")
+        raise ProblemError(f"{molarity:g} mol/L is past the NaOH table's 19 mol/L; give solids, in mass %")
     return float(np.interp(dissolved, table, percent))
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, StrictBool, ValidationError, field_validator, model_validator
 
-from mixopt.errors import MixoptError
+from mixopt.errors import FileError, MixoptError, ProblemError
 from mixopt.problems.section import (
     Air,
     Confidence,
@@ -108,7 +108,7 @@ class Problem(Section):
         try:
             problem = validate(value)
         except ValidationError as error:
-            raise MixoptError(explain(error)) from None
+            raise ProblemError(explain(error)) from None
         check_problem(problem)
         return problem
 
@@ -204,7 +204,9 @@ class Problem(Section):
 
 def require_problem(problem: object) -> None:
     if not isinstance(problem, Problem):
-        raise MixoptError(f"expected a Problem, not a {type(problem).__name__}; read a file with mixopt.load")
+        raise ProblemError(
+            f"expected a Problem, not a {type(problem).__name__}; read a file with mixopt.load"
+        )
 
 
 def load(path: str | PathLike) -> Problem:
@@ -214,16 +216,16 @@ def load(path: str | PathLike) -> Problem:
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
         if len(content) > MAX_FILE_BYTES:
-            raise MixoptError("a problem file may hold at most 1 MiB")
+            raise ProblemError("a problem file may hold at most 1 MiB")
         problem = Problem.model_validate(tomllib.loads(content.decode("utf-8-sig")))
     except OSError as error:
-        raise MixoptError(f"{path}: {error.strerror}") from None
+        raise FileError.at(path, f"{error.strerror}") from None
     except UnicodeDecodeError:
-        raise MixoptError(f"{path}: a problem file is TOML text, saved as UTF-8") from None
+        raise FileError.at(path, "a problem file is TOML text, saved as UTF-8") from None
     except RecursionError:
-        raise MixoptError(f"{path}: its brackets are nested too deeply") from None
+        raise FileError.at(path, "its brackets are nested too deeply") from None
     except (MixoptError, ValueError) as error:
-        raise MixoptError(f"{path}: {error}") from None
+        raise FileError.at(path, f"{error}") from None
     if problem.data.file is not None:
         problem.data.file = path.absolute().parent / problem.data.file
     return problem

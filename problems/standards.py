@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from mixopt.errors import MixoptError, did_you_mean
+from mixopt.errors import ProblemError, did_you_mean
 from mixopt.problems.section import (
     Amount,
     Invalid,
@@ -151,7 +151,7 @@ class Standard(Section):
         needs = [(EN_AIR[name], name) for name in self.exposure if name in EN_AIR]
         for name in set(self.exposure) & ACI_AIR.keys():
             if self.aggregate_size is None or self.aggregate_size < 9:
-                raise MixoptError(f"the air for {name} depends on aggregate_size, in mm from 9.5 up")
+                raise ProblemError(f"the air for {name} depends on aggregate_size, in mm from 9.5 up")
             column = int(np.searchsorted(ACI_SIZES, self.aggregate_size + 0.5)) - 1
             needs.append((ACI_AIR[name][max(column, 0)], name))
         return max(needs, default=None)
@@ -193,7 +193,7 @@ class Standard(Section):
 
     def _equivalent_cement(self, totals: Mapping[str, str]) -> str:
         if "cement" not in totals:
-            raise MixoptError("EN 206 needs a material of kind cement")
+            raise ProblemError("EN 206 needs a material of kind cement")
         terms = [totals["cement"]] + [
             f"{self.k.get(kind, k):g} * min({totals[kind]}, {cap:g} * {totals['cement']})"
             for kind, (k, cap) in EN_ADDITIONS.items()
@@ -215,19 +215,19 @@ class Standard(Section):
         elif self.strength is not None:
             match = re.fullmatch(r"C(\d{1,3})/(\d{1,3})", str(self.strength).strip())
             if match is None:
-                raise MixoptError('give strength as a cylinder/cube class, such as "C30/37"')
+                raise ProblemError('give strength as a cylinder/cube class, such as "C30/37"')
             options.insert(0, (float(match[column]), f"{self._edition} {match[0]}"))
         return max(options, key=lambda option: option[0])
 
     def _check_scale(self, strength: float) -> None:
         if not 3 < convert(strength, self._unit, "MPa") < 300:
-            raise MixoptError(
+            raise ProblemError(
                 f'a strength of {strength:g} {self._unit} is not plausible; add its unit, as "4000 psi"'
             )
 
     def _strength_limit(self, specimen: str, at_age: str | None) -> Sourced:
         if self.is_aci and specimen != "cylinder":
-            raise MixoptError(f"{self.code} specifies cylinder strengths, and {self.response} is from cubes")
+            raise ProblemError(f"{self.code} specifies cylinder strengths, and {self.response} is from cubes")
         specified, source = self._specified(specimen)
         deviation, margin = self._stress(self.standard_deviation), self._stress(self.margin)
         if margin is not None:

@@ -14,7 +14,7 @@ import pandas as pd
 import mixopt
 from mixopt.benchmarks.harness import Findings, Settings
 from mixopt.benchmarks.tables import Case, own_case, tidy_case
-from mixopt.errors import MixoptError
+from mixopt.errors import ArgumentError
 from mixopt.fitting.models import Evidence
 from mixopt.fitting.observations import observe
 from mixopt.planning.improvement import Improvement
@@ -89,7 +89,7 @@ class Table:
         goals = read_goals(Vocabulary(problem))
         readings = ex.readings(*(goal.loss for goal in goals))
         if not readings or any(reading.at for reading in readings):
-            raise MixoptError("the campaign suite needs goals on responses at the problem's own conditions")
+            raise ArgumentError("the campaign suite needs goals on responses at the problem's own conditions")
         measured = [reading.response for reading in readings]
         evidence = Evidence.of(observe(problem, case.frame))
         rows = pd.DataFrame(evidence.columns).assign(**{"mix number": evidence.mixes}).dropna(subset=measured)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from mixopt.errors import MixoptError, did_you_mean
+from mixopt.errors import ArgumentError, did_you_mean
 from mixopt.files import to_csv, write_files
 from mixopt.fitting.cache import cache_folder
 from mixopt.fitting.mix_table import Source
@@ -89,9 +89,11 @@ def compare(
     check_seed(seed)
     names = _checked_names(models, tuner)
     if not isinstance(problem, Problem):
-        raise MixoptError(f"expected a Problem, not a {type(problem).__name__}; read a file with mixopt.load")
+        raise ArgumentError(
+            f"expected a Problem, not a {type(problem).__name__}; read a file with mixopt.load"
+        )
     if not problem.responses:
-        raise MixoptError("there is nothing to compare: the problem has no [responses]")
+        raise ArgumentError("there is nothing to compare: the problem has no [responses]")
     observations = observe(problem, data)
     notes = list(observations.table.notes)
     entries: list[_Entry] = []
@@ -125,18 +127,18 @@ def compare(
 def _checked_names(models: Sequence[str] | None, tuner: str | None) -> list[str]:
     names = list(dict.fromkeys(MODELS if models is None else [models] if isinstance(models, str) else models))
     if not names:
-        raise MixoptError(f"name at least one model; choose from {', '.join(MODELS)}")
+        raise ArgumentError(f"name at least one model; choose from {', '.join(MODELS)}")
     for name in names:
         if name not in MODELS:
-            raise MixoptError(f"there is no model '{name}'{did_you_mean(str(name), MODELS)}")
+            raise ArgumentError(f"there is no model '{name}'{did_you_mean(str(name), MODELS)}")
         make_estimator(name, 0)  # imports its library once, before any thread needs it
     if tuner is not None:
         from mixopt.surrogates.tuning.search import TUNERS
 
         if tuner not in TUNERS:
-            raise MixoptError(f"there is no tuner '{tuner}'{did_you_mean(str(tuner), TUNERS)}")
+            raise ArgumentError(f"there is no tuner '{tuner}'{did_you_mean(str(tuner), TUNERS)}")
         if not set(names) & set(TUNABLE):
-            raise MixoptError(f"none of these models has settings to tune; these do: {', '.join(TUNABLE)}")
+            raise ArgumentError(f"none of these models has settings to tune; these do: {', '.join(TUNABLE)}")
     return names
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from mixopt.analysis import explanation_tables as tables
 from mixopt.analysis.model_view import ModelView
-from mixopt.errors import MixoptError, did_you_mean
+from mixopt.errors import ArgumentError, Place, did_you_mean
 from mixopt.files import to_csv, write_files
 from mixopt.fitting.mix_table import MixTable, Source, read_mixes
 from mixopt.fitting.models import Evidence, Models
@@ -117,20 +117,20 @@ def explain(
     """
     trained = models_for(problem, models, seed)
     if not trained or trained.evidence is None:
-        raise MixoptError(
+        raise ArgumentError(
             "there is nothing to explain: the problem needs [responses], and results under [data]"
         )
     if response is not None and response not in trained:
-        raise MixoptError(f"the problem has no response '{response}'{did_you_mean(response, trained)}")
+        raise ArgumentError(f"the problem has no response '{response}'{did_you_mean(response, trained)}")
     if pair is not None and (isinstance(pair, str) or len(pair) != 2 or pair[0] == pair[1]):
-        raise MixoptError("a two-input sweep needs the names of two different inputs")
+        raise ArgumentError("a two-input sweep needs the names of two different inputs")
     evidence, table, amounts, notes = trained.evidence, None, None, trained.notes
     if mix is not None:
         table = _one_mix(problem, mix, row)
         scaled = evidence.scaled(table)
         amounts, notes = scaled.columns, (*notes, *scaled.notes)
     elif row is not None:
-        position = _find(evidence.rows, row, evidence.origin)
+        position = _find(evidence.rows, row, Place(evidence.origin))
         amounts = {name: column[[position]] for name, column in evidence.columns.items()}
 
     explained = {}
@@ -145,23 +145,25 @@ def _one_mix(problem: Problem, mix: Any, row: Any) -> MixTable:
     source = pd.DataFrame([dict(mix)]) if isinstance(mix, Mapping | pd.Series) else mix
     table = read_mixes(problem, source, tested=False)
     if row is None and len(table.rows) != 1:
-        raise MixoptError(f"{table.origin} holds {len(table.rows)} mixes; choose one by its row")
+        raise ArgumentError(
+            f"{table.origin} holds {len(table.rows)} mixes; choose one by its row", table.origin
+        )
     at = [0 if row is None else _find(table.rows.tolist(), row, table.origin)]
     return replace(table, rows=table.rows[at], columns={k: column[at] for k, column in table.columns.items()})
 
 
-def _find(rows: Sequence[Any], row: Any, origin: str) -> int:
+def _find(rows: Sequence[Any], row: Any, origin: Place) -> int:
     found = [position for position, label in enumerate(rows) if str(label) == str(row)]
     if len(found) != 1:
         span = f"; they run from {rows[0]} to {rows[-1]}" if len(rows) else ""
-        raise MixoptError(f"{origin} has {len(found) or 'no'} rows labelled {row}{span}")
+        raise ArgumentError(f"{origin} has {len(found) or 'no'} rows labelled {row}{span}", origin)
     return found[0]
 
 
 def _predict(models: Models, table: MixTable, response: str) -> float:
     forecaster, X = models.forecaster(table, [Reading(response)])
     if np.isnan(predicted := forecaster(X).item()):
-        raise MixoptError(f"{table.place(0)}: an input of {response} has no value for this mix")
+        raise ArgumentError.at(table.place(0), f"an input of {response} has no value for this mix")
     return predicted
 
 
@@ -176,9 +178,13 @@ def _explain(
 ) -> ResponseExplanation:
     for name in pair or ():
         if name not in view.names:
-            raise MixoptError(f"'{name}' is not an input of {response} that varies: {', '.join(view.names)}")
+            raise ArgumentError(
+                f"'{name}' is not an input of {response} that varies: {', '.join(view.names)}"
+            )
     if not view.names:
-        raise MixoptError(f"{evidence.origin}: no input of {response} varies, so there is nothing to explain")
+        raise ArgumentError.at(
+            evidence.origin, f"no input of {response} varies, so there is nothing to explain"
+        )
     shuffled = np.random.default_rng(seed).permutation(len(view.tested))
     chosen, background = np.sort(shuffled[:SHAP_ROWS]), view.tested[shuffled[:BACKGROUND_ROWS]]
     budget = int(min(500_000, 1e6 / view.surrogate.cost))  # predictions: about a second's worth

@@ -10,7 +10,7 @@ import numpy as np
 from mixopt.certify.branching import Case, Model
 from mixopt.certify.forest import Forest, on_steps
 from mixopt.certify.terms import TreeTerm, tree_term
-from mixopt.errors import MixoptError
+from mixopt.errors import MethodError
 from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas.expression import Expression, Sum, Variable
 from mixopt.problems.formulas.requirements import NEAR_DATA, Goal, compare
@@ -40,22 +40,22 @@ class Claim:
             if limit.source == NEAR_DATA:
                 continue
             if not ex.readings(comparison.excess):
-                raise MixoptError(f'a proof needs linear limits, or ratios of sums, and "{limit}" is neither')
+                raise MethodError(f'a proof needs linear limits, or ratios of sums, and "{limit}" is neither')
             terms[comparison.text] = tree_term(task, comparison.excess, comparison.text)
         for each in task.goals:
             if ex.readings(each.loss):
                 terms[each.text] = tree_term(task, each.loss, each.text)
             elif region.space.linearise(compare("", each.loss, "<=", 1)) is None:
-                raise MixoptError(
+                raise MethodError(
                     f'a proof needs goals that are linear or a response, and "{each.text}" is neither'
                 )
         bounded = [each for each in task.goals if each.text in terms]
         bounded += [each for each in task.goals if region.space.linear(each.loss) is not None]
         if not bounded:
-            raise MixoptError("a proof needs one goal that is linear or a response, not a ratio")
+            raise MethodError("a proof needs one goal that is linear or a response, not a ratio")
         count = math.prod([*map(len, region.options.values()), *(len(term.times) for term in terms.values())])
         if count > MAX_CASES:
-            raise MixoptError(
+            raise MethodError(
                 f"a proof covers at most {MAX_CASES} combinations of categories and tested ages, not {count}"
             )
         claim = cls(task, bounded[0], [each for each in task.goals if each is not bounded[0]], terms)
@@ -140,7 +140,7 @@ class Claim:
             or (bottom.weights @ self.task.region.extreme(bottom.weights) <= bottom.most)
         ):
             name = self.task.models[term.reading.response].inputs[position]
-            raise MixoptError(
+            raise MethodError(
                 f"a proof needs model inputs that are linear, or ratios of sums above zero, and the input "
                 f'"{name}" of {term.reading.response} is neither'
             )

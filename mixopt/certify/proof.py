@@ -8,7 +8,7 @@ import numpy as np
 
 from mixopt.certify.branching import BranchAndBound
 from mixopt.certify.claim import Claim
-from mixopt.errors import MixoptError
+from mixopt.errors import MethodError
 from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas.expression import Sum
 from mixopt.results.result import Result
@@ -30,7 +30,7 @@ def certify(result: Result, time_limit: float = TIME_LIMIT) -> dict[str, Any]:
     `time_limit` seconds the bound is still proven, but it may be loose.
     """
     if not (isinstance(time_limit, int | float | np.number) and 0 < time_limit < np.inf):
-        raise MixoptError(f"the proof's time limit should be a number above zero, not {time_limit!r}")
+        raise MethodError(f"the proof's time limit should be a number above zero, not {time_limit!r}")
     start, solution = time.perf_counter(), result.solution
     task, values = solution.task, solution.values[[solution.recommended]]
     claim = Claim.of(task)

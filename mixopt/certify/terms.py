@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mixopt.errors import MixoptError
+from mixopt.errors import MethodError
 from mixopt.fitting.forecaster import input_expressions
 from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas.expression import Reading, Sum
@@ -61,12 +61,12 @@ def tree_term(task: Task, formula: Sum, text: str) -> TreeTerm:
     problem, formula = task.problem, ex.substitute(formula, task.region.space.fixed)
     (reading, weight), *others = formula.terms
     if others or not isinstance(reading, Reading):
-        raise MixoptError(
+        raise MethodError(
             f'a proof needs each response on its own, but "{text}" mixes it with other quantities'
         )
     model = task.models[reading.response]
     if (unwrapped := _unwrap(model.surrogate.predictor)) is None:
-        raise MixoptError(
+        raise MethodError(
             f"a proof needs a tree model, and {reading.response} has the model '{model.surrogate.model}': "
             f"use {TREE_MODELS}, or your own trees from scikit-learn or XGBoost"
         )
@@ -111,7 +111,7 @@ def _times(task: Task, surrogate: Surrogate, age: Sum, upward: bool, text: str) 
     """A rising response is the greatest of the trees' sums at the tested ages so far. These ages bound that."""
     region, knots = task.region, surrogate.knots
     if ex.variables(age) not in ([], [task.problem.age]):
-        raise MixoptError(f'a proof of "{text}" needs the age to be a model input on its own')
+        raise MethodError(f'a proof of "{text}" needs the age to be a model input on its own')
     ends = region.values(np.array([region.polytope.least, region.polytope.most]))
     for j, options in region.options.items():
         ends[:, j] = options.min(), options.max()
@@ -120,5 +120,5 @@ def _times(task: Task, surrogate: Surrogate, age: Sum, upward: bool, text: str) 
         last_knot = knots[knots >= last].min(initial=knots[-1])
         return knots[knots <= last_knot].tolist(), bool(first == last and last in knots)
     if first < knots[0]:
-        raise MixoptError(f'a proof of "{text}" cannot reach before the first tested age')
+        raise MethodError(f'a proof of "{text}" cannot reach before the first tested age')
     return [float(knots[knots <= first][-1])], bool(first == last == knots[0])

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mixopt.errors import MixoptError
+from mixopt.errors import ArgumentError, FileError, Place
 
 if TYPE_CHECKING:
     from mixopt.fitting.models import Models
@@ -32,7 +32,7 @@ def open_problem(file: Path | None, example: str | None = None) -> "Problem":
     if example is not None and file is None:
         return load(example_path(example))
     if file is None or example is not None:
-        raise MixoptError("give either a problem file or --example NAME; `mixopt example` lists the names")
+        raise ArgumentError("give either a problem file or --example NAME; `mixopt example` lists the names")
     return load(file)
 
 
@@ -51,8 +51,9 @@ def protect_inputs(outputs: Iterable[Path | None], problem: "Problem", *inputs: 
     sources = [path for path in (problem.data.file, *inputs) if path is not None and path.exists()]
     for path in outputs:
         if path is not None and path.exists() and any(path.samefile(source) for source in sources):
-            raise MixoptError(
-                f"{path} is one of this command's inputs and would be overwritten; choose another --out"
+            raise FileError(
+                f"{path} is one of this command's inputs and would be overwritten; choose another --out",
+                Place(str(path)),
             )
 
 
@@ -65,5 +66,5 @@ def cluster(address: str | None) -> Iterator[None]:
         try:
             stack.enter_context(on_cluster(address))
         except ValueError as error:
-            raise MixoptError(str(error)) from None
+            raise ArgumentError(str(error)) from None
         yield

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from mixopt.errors import MixoptError
+from mixopt.errors import DataError
 from mixopt.fitting.mix_table import MixTable
 from mixopt.problems.spec.materials import BINDER
 from mixopt.surrogates.arrays import Ints
@@ -27,25 +27,27 @@ def check_results(table: MixTable) -> None:
             continue
         megapascals, row = convert(values, unit.name, "MPa"), int(np.nanargmax(values))
         if megapascals[row] > STRONGEST:
-            raise MixoptError(
-                f"{table.place(row)}: a {name} of {values[row]:g} {unit.name} is not plausible. If the column "
-                f'is in psi, put "(psi)" in its header or give the response unit = "psi"'
+            raise DataError.at(
+                table.place(row),
+                f"a {name} of {values[row]:g} {unit.name} is not plausible. If the column "
+                f'is in psi, put "(psi)" in its header or give the response unit = "psi"',
             )
         if unit.name == "psi" and megapascals[row] < 1:
-            raise MixoptError(
-                f'{table.origin}: no {name} is above {values[row]:g} psi; if these are MPa, set unit = "MPa"'
+            raise DataError.at(
+                table.origin, f'no {name} is above {values[row]:g} psi; if these are MPa, set unit = "MPa"'
             )
         if np.nanmin(values) < 0 and problem.is_strength(name):
             row = int(np.nanargmin(values))
-            raise MixoptError(f"{table.place(row)}: {name} is {values[row]:g}; leave a missing result empty")
+            raise DataError.at(table.place(row), f"{name} is {values[row]:g}; leave a missing result empty")
 
 
 def check_analyses(table: MixTable) -> None:
     for name, material in table.problem.materials.items():
         silica = table.columns.get(f"{name}.SiO2")
         if silica is not None and material.kind in BINDER and 0 < silica.max() <= 1:
-            raise MixoptError(
-                f"{table.origin}: {name}.SiO2 is at most {silica.max():g}; oxides are mass percent, not fractions"
+            raise DataError.at(
+                table.origin,
+                f"{name}.SiO2 is at most {silica.max():g}; oxides are mass percent, not fractions",
             )
 
 
@@ -56,24 +58,27 @@ def is_per_cubic_metre(table: MixTable) -> bool:
     typical = float(np.median(volumes))
     if typical < LEAST_VOLUME:
         if table.problem.maximize or table.problem.minimize:
-            raise MixoptError(
-                f"{table.origin}: the materials of a typical row fill {typical:.3g} m3, not 1 m3. List every material "
-                'in kg/m3 and check the densities, or set basis = "mass" if the amounts are parts or batch masses'
+            raise DataError.at(
+                table.origin,
+                f"the materials of a typical row fill {typical:.3g} m3, not 1 m3. List every material "
+                'in kg/m3 and check the densities, or set basis = "mass" if the amounts are parts or batch masses',
             )
         return False
     for row in np.flatnonzero((volumes > ODD_VOLUME * typical) | (volumes < typical / ODD_VOLUME))[:1]:
-        raise MixoptError(
-            f"{table.place(row)}: its materials fill {volumes[row]:.2f} m3, against {typical:.2f} m3 for a typical "
-            "row; check it for a mistyped amount or another unit"
+        raise DataError.at(
+            table.place(row),
+            f"its materials fill {volumes[row]:.2f} m3, against {typical:.2f} m3 for a typical "
+            "row; check it for a mistyped amount or another unit",
         )
     return True
 
 
 def check_enough_mixes(table: MixTable, response: str, mixes: Ints) -> None:
     if (count := len(np.unique(mixes))) < LEAST_MIXES:
-        raise MixoptError(
-            f"{table.origin}: too few mixes: {response} was measured on {count}, and a model needs at least "
-            f"{LEAST_MIXES}. `mixopt design` plans a first set"
+        raise DataError.at(
+            table.origin,
+            f"too few mixes: {response} was measured on {count}, and a model needs at least "
+            f"{LEAST_MIXES}. `mixopt design` plans a first set",
         )
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from mixopt.errors import MixoptError, did_you_mean
+from mixopt.errors import MixoptError, TableError, did_you_mean
 from mixopt.problems.spec.data_source import DataSource
 from mixopt.tables.headers import USUAL_AGES, key, parse
 from mixopt.tables.sheet import Column, Sheet
@@ -27,7 +27,7 @@ def find_columns(sheet: Sheet, field: Field, data: DataSource) -> list[Column]:
     stated = data.columns.get(field.name)
     if isinstance(stated, list):
         if field.role != "result" and len(stated) > 1:
-            raise MixoptError(f"data.columns.{field.name}: only a response can have several columns")
+            raise TableError.at(f"data.columns.{field.name}", "only a response can have several columns")
         found = {header: find_one(sheet, header) for header in stated}
         if any(found.values()):
             for header in (header for header, column in found.items() if column is None):
@@ -43,7 +43,7 @@ def find_columns(sheet: Sheet, field: Field, data: DataSource) -> list[Column]:
 
 def no_column(sheet: Sheet, header: str) -> MixoptError:
     hint = did_you_mean(header, (column.title for column in sheet.columns))
-    return MixoptError(f"{sheet.origin} has no column '{header}'{hint}")
+    return TableError(f"{sheet.origin} has no column '{header}'{hint}", sheet.origin)
 
 
 def _likenesses(header: str) -> Iterator[Callable[[Column], bool]]:
@@ -76,9 +76,10 @@ def find_one(sheet: Sheet, header: str) -> Column | None:
                 [column for column in found if not sheet.is_empty(column)] or found if found[1:] else found
             )
             if any(not _same(found[0], other) for other in found[1:]):
-                raise MixoptError(
-                    f"{sheet.origin}: '{header}' could be {' or '.join(repr(column.title) for column in found[:5])}. "
-                    "Name one under [data] columns, or list a response's replicates there"
+                raise TableError.at(
+                    sheet.origin,
+                    f"'{header}' could be {' or '.join(repr(column.title) for column in found[:5])}. "
+                    "Name one under [data] columns, or list a response's replicates there",
                 )
             return found[0]
     return None

@@ -9,13 +9,14 @@ import pandas as pd
 from mixopt.data import replicates
 from mixopt.data.column_matching import Field, find_columns, find_one, no_column
 from mixopt.data.unit_conversion import PARTS, converted, wanted_unit, written_unit
-from mixopt.errors import MixoptError
+from mixopt.errors import TableError
+from mixopt.notes import Note
 from mixopt.problems.spec.conditions import encode
 from mixopt.problems.spec.data_source import DataSource
 from mixopt.surrogates.arrays import Bools, Floats, Ints
 from mixopt.tables.cells import BLANK, ERROR, MARK, NUMBER, TEXT, as_text, complaint
 from mixopt.tables.headers import parse
-from mixopt.tables.sheet import Column, Sheet, counted
+from mixopt.tables.sheet import Column, Sheet
 from mixopt.units import convert, find_unit
 
 ByAge = dict[float | None, Floats]
@@ -41,9 +42,9 @@ class Extraction:
         measured = {field: self._result(field, rows) for field in self.found if field.role == "result"}
         if measured:
             useless = self._untested_with_gaps(measured, rows, mixes)
-            self.notes += counted(sheet.labels, rows[useless], "no result, and gaps in the mix")
+            self.notes += sheet.skipped(rows[useless], "no result, and gaps in the mix")
             for reason, empty in self._empty.items():
-                self.notes += counted(sheet.labels, rows[empty & ~useless], reason)
+                self.notes += sheet.skipped(rows[empty & ~useless], reason)
             rows = rows[~useless]
             measured = {
                 f: {age: values[~useless] for age, values in ages.items()} for f, ages in measured.items()
@@ -56,9 +57,8 @@ class Extraction:
             columns, rows = self._one_row_per_age(columns, measured, rows)
         else:
             columns |= {field.name: ages[None] for field, ages in measured.items()}
-        self.notes += [
-            f"{', '.join(dict.fromkeys(names))}: {change}." for change, names in self._converted.items()
-        ]
+        for change, names in self._converted.items():
+            self._note("unit-converted", f"{', '.join(dict.fromkeys(names))}: {change}.")
         index = (
             sheet.labels
             if len(rows) == len(sheet.labels) and (np.diff(rows) == 1).all()
@@ -71,6 +71,9 @@ class Extraction:
             return pd.DataFrame(np.array(list(ordered.values())).T, index, list(ordered), copy=False)
         return pd.DataFrame(ordered, index=index)
 
+    def _note(self, code: str, text: str, column: Column | None = None) -> None:
+        self.notes.append(Note(text, code, self.sheet.origin.cell(column=column.title if column else "")))
+
     def _check_distinct(self) -> None:
         users: dict[Column, Field] = {}
         for field, columns in self.found.items():
@@ -78,8 +81,9 @@ class Extraction:
                 other = users.setdefault(column, field)
                 roles = {field.role, other.role}
                 if other != field and (roles == {"amount"} or ("result" in roles and len(roles) > 1)):
-                    raise MixoptError(
-                        f"{self.sheet.origin}: the column '{column.title}' would be both {other.name} and {field.name}"
+                    raise TableError.at(
+                        self.sheet.origin,
+                        f"the column '{column.title}' would be both {other.name} and {field.name}",
                     )
 
     def _mix_rows(self) -> Ints:
@@ -103,24 +107,25 @@ class Extraction:
             if (column := mapped[0] if mapped else find_one(sheet, header)) is None:
                 if self.own:
                     raise no_column(sheet, header)
-                self.notes.append(f"{sheet.origin} has no column '{header}', so no rows were left out by it.")
+                self._note("where-ignored", f"There is no column '{header}', so no rows were left out by it.")
                 continue
             cells = sheet.categories(column, self._from(column, rows, mixes)).tolist()
             codes = {cell: encode(cell) for cell in dict.fromkeys(cells)}
             values = wanted if isinstance(wanted, list) else [wanted]
             for value in values if self.own else ():
                 if encode(value) not in codes.values():
-                    raise MixoptError(
-                        f"{sheet.origin}: data.where asks for '{value}' in '{column.title}', but the rows have "
-                        f"{', '.join(map(repr, list(codes)[:10]))}"
+                    raise TableError.at(
+                        sheet.origin,
+                        f"data.where asks for '{value}' in '{column.title}', but the rows have "
+                        f"{', '.join(map(repr, list(codes)[:10]))}",
                     )
             keep = np.isin([codes[cell] for cell in cells], [encode(value) for value in values])
-            self.notes += counted(
-                sheet.labels, rows[~keep], f"'{column.title}' is not {' or '.join(map(str, values))}"
+            self.notes += sheet.skipped(
+                rows[~keep], f"'{column.title}' is not {' or '.join(map(str, values))}"
             )
             rows = rows[keep]
         if not len(rows):
-            raise MixoptError(f"{sheet.origin}: data.where leaves no rows")
+            raise TableError.at(sheet.origin, "data.where leaves no rows")
         return rows
 
     def _untested_with_gaps(self, measured: dict[Field, ByAge], rows: Ints, mixes: Ints) -> Bools:
@@ -160,23 +165,30 @@ class Extraction:
                 self._refuse(column, rows, np.all(others, axis=0) & (kinds == BLANK), fill)
             if not self.data.blanks_are_zero:
                 self._refuse(
-                    column, rows, gaps, ". If that means none, set blanks_are_zero = true under [data]"
+                    column,
+                    rows,
+                    gaps,
+                    ". If that means none, set blanks_are_zero = true under [data]",
+                    "blanks_are_zero",
                 )
             values[gaps] = 0
-            self.notes.append(f"{field.name}: {gaps.sum()} empty cells were read as zero.")
+            self._note("blanks-as-zero", f"{field.name}: {gaps.sum()} empty cells were read as zero.", column)
         if field.role in ("amount", "age") and (values < 0).any():
             row = rows[np.argmax(values < 0)]
-            raise MixoptError(
-                f"{self.sheet.place(column, row)}: an {field.role} cannot be negative ({as_text(column.cells[row])})"
+            raise TableError.at(
+                self.sheet.place(column, row),
+                f"an {field.role} cannot be negative ({as_text(column.cells[row])})",
             )
         return values
 
-    def _refuse(self, column: Column, rows: Ints, faulty: Bools, advice: str) -> None:
+    def _refuse(self, column: Column, rows: Ints, faulty: Bools, advice: str, *settings: str) -> None:
         if faulty.any():
             row = rows[faulty.argmax()]
             more = f" (the first of {faulty.sum()} such cells)" if faulty.sum() > 1 else ""
-            raise MixoptError(
-                f"{self.sheet.place(column, row)}{more}: {complaint(column.cells[row])}{advice}"
+            raise TableError(
+                f"{self.sheet.place(column, row)}{more}: {complaint(column.cells[row])}{advice}",
+                self.sheet.place(column, row),
+                settings,
             )
 
     def _unit(self, field: Field, column: Column) -> str | None:
@@ -194,9 +206,10 @@ class Extraction:
     def _values(self, field: Field, column: Column, rows: Ints) -> Floats:
         wanted, unit = wanted_unit(field), self._unit(field, column)
         if unit is None and field.role == "amount" and self._in_pounds and column.scan.units is None:
-            raise MixoptError(
-                f"{self.sheet.origin}: the column '{column.title}' has no unit, while other amounts are in pounds. Put "
-                f'it in the header, or under [data], as in units = {{ {field.name} = "lb/yd3" }}'
+            raise TableError.at(
+                self.sheet.origin,
+                f"the column '{column.title}' has no unit, while other amounts are in pounds. Put "
+                f'it in the header, or under [data], as in units = {{ {field.name} = "lb/yd3" }}',
             )
         if wanted == PARTS:  # any unit will do, as long as all amounts share it
             units = (self._unit(f, each) for f, each in self.inputs.items() if f.role == "amount")
@@ -223,15 +236,16 @@ class Extraction:
                 advice = "; leave a missing result empty, or list its mark with missing under [data]"
                 self._refuse(column, rows, column.scan.kinds[rows] == TEXT, advice)
                 errors = rows[column.scan.kinds[rows] == ERROR]
-                self.notes += counted(
-                    sheet.labels, errors, f"in '{column.title}' only, which holds a spreadsheet error"
+                self.notes += sheet.skipped(
+                    errors, f"in '{column.title}' only, which holds a spreadsheet error"
                 )
             values = [self._values(field, column, rows) for column in group]
             listed = isinstance(self.data.columns.get(field.name), list)
             ages[age] = replicates.average(sheet, field, group, values, listed)
             if len(group) > 1:
-                self.notes.append(
-                    f"{field.name} is the mean of {', '.join(repr(each.title) for each in group)}."
+                self._note(
+                    "replicates-averaged",
+                    f"{field.name} is the mean of {', '.join(repr(each.title) for each in group)}.",
                 )
             empty = np.all([np.isin(each.scan.kinds[rows], (BLANK, MARK)) for each in group], axis=0)
             at = "" if age is None or len(groups) == 1 else f" at {age:g} days"
@@ -251,9 +265,10 @@ class Extraction:
             stated = self._values(age, self.inputs[age], rows[np.isfinite(values)])
             if not (np.abs(stated - convert(day, "days", age.unit or "days")) > 0.1 * stated).any():
                 return {None: values}
-            raise MixoptError(
-                f"{self.sheet.origin}: '{self.found[field][0].title}' was measured at {day:g} days, but the column "
-                f"'{self.inputs[age].title}' gives other ages. Call the response {field.name}_{day:g}d"
+            raise TableError.at(
+                self.sheet.origin,
+                f"'{self.found[field][0].title}' was measured at {day:g} days, but the column "
+                f"'{self.inputs[age].title}' gives other ages. Call the response {field.name}_{day:g}d",
             )
         titles = ", ".join(repr(column.title) for column in self.found[field][:6])
         if age is None:
@@ -264,7 +279,7 @@ class Extraction:
             fix = 'Not all of them name an age, such as "28 d": list those that do under [data] columns'
         else:
             return ages
-        raise MixoptError(f"{self.sheet.origin}: {field.name} has a column for each age ({titles}). {fix}")
+        raise TableError.at(self.sheet.origin, f"{field.name} has a column for each age ({titles}). {fix}")
 
     def _one_row_per_age(
         self, columns: dict[str, np.ndarray], measured: dict[Field, ByAge], rows: Ints
@@ -282,7 +297,8 @@ class Extraction:
         age = next(field for field in self.fields if field.role == "age")
         long = {name: values[mix] for name, values in columns.items()}
         long[age.name] = convert(np.array(days), "days", age.unit or "days")[day]
-        self.notes.append(
-            f"{age.name} was taken from the headers: {', '.join(f'{day:g}' for day in days)} days."
+        self._note(
+            "ages-from-headers",
+            f"{age.name} was taken from the headers: {', '.join(f'{day:g}' for day in days)} days.",
         )
         return long | {field.name: values[mix, day] for field, values in wide.items()}, rows[mix]

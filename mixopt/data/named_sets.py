@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from mixopt.errors import MixoptError
+from mixopt.errors import FileError
 from mixopt.files import cache_folder
 from mixopt.tables.sources import read_bytes
 
@@ -67,7 +67,7 @@ def fetch(name: str) -> Path:
     remedy = f"Save {dataset.url} as {path}"
     if own:
         fault = "is not the published file: its SHA-256 differs" if path.exists() else "does not exist"
-        raise MixoptError(
+        raise FileError(
             f"the data set '{name}': {path} {fault}. {remedy}, or unset MIXOPT_DATA to download it"
         )
     import pooch
@@ -80,7 +80,7 @@ def fetch(name: str) -> Path:
         )
     except (OSError, ValueError) as error:
         fault = "the file received has another SHA-256" if "SHA256" in str(error) else type(error).__name__
-        raise MixoptError(
+        raise FileError(
             f"the data set '{name}' could not be downloaded ({fault}). {remedy}, or in a folder that MIXOPT_DATA names"
         ) from None
     return path

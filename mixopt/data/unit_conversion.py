@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from mixopt.data.column_matching import Field
-from mixopt.errors import MixoptError
+from mixopt.errors import MixoptError, TableError
 from mixopt.problems.chemistry import ANALYSIS
 from mixopt.surrogates.arrays import Floats, Ints
 from mixopt.tables.sheet import Column, Sheet
@@ -76,16 +76,13 @@ def converted(
         try:
             values[chosen] = in_wanted_unit(before, source, wanted, field)
         except MixoptError:
-            place = (
-                sheet.place(column, rows[np.argmax(chosen)])
-                if each
-                else f"{sheet.origin}, column '{column.title}'"
-            )
+            place = sheet.origin.cell(sheet.labels[rows[np.argmax(chosen)]] if each else None, column.title)
             parts = '; set basis = "mass" if the amounts are parts' if field.role == "amount" else ""
             parts = parts if field.unit != PARTS else ", as the other amounts are"
-            raise MixoptError(
+            raise TableError(
                 f"{place} is in {source}, but {field.name} is in {wanted}{parts}. If the column holds a ratio, "
-                "map it to its formula under [data] columns; if its unit is misread, state it under [data] units"
+                "map it to its formula under [data] columns; if its unit is misread, state it under [data] units",
+                place,
             ) from None
         if not np.array_equal(before, values[chosen], equal_nan=True):
             notes.append(f"converted from {source} to {wanted}")
@@ -106,7 +103,8 @@ def _check_bare(sheet: Sheet, column: Column, rows: Ints, units: np.ndarray, wan
     bare = np.flatnonzero((units == "") & (np.nan_to_num(column.scan.values[rows]) != 0))
     other = next((unit for unit in np.unique(units) if unit not in ("", wanted)), None)
     if len(bare) and other and wanted != "days":
-        raise MixoptError(
-            f"{sheet.place(column, rows[bare[0]])}: it has no unit, while row "
-            f"{sheet.labels[rows[np.argmax(units == other)]]} is in {other}. Write them alike"
+        raise TableError.at(
+            sheet.place(column, rows[bare[0]]),
+            f"it has no unit, while row "
+            f"{sheet.labels[rows[np.argmax(units == other)]]} is in {other}. Write them alike",
         )

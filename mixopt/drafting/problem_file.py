@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mixopt.data import checks
-from mixopt.data.reader import check_upright
+from mixopt.data.reader import check_upright, hints_in
 from mixopt.drafting import glossary
 from mixopt.drafting.draft import Draft, first_draft
 from mixopt.drafting.envelope import Envelope
 from mixopt.drafting.guesses import guess_columns, ingredient_in, with_role
 from mixopt.drafting.selection import name_apart, select_inputs, select_responses
 from mixopt.drafting.toml_text import comment, line, value
-from mixopt.errors import MixoptError
+from mixopt.errors import MixoptError, TableError
 from mixopt.fitting.observations import observe
 from mixopt.problems.problem import Problem
 from mixopt.problems.spec.data_source import DataSource
@@ -34,12 +34,12 @@ class Starter:
 def start_problem(file: Path, folder: Path, data: DataSource | None = None) -> Starter:
     """For a problem file that will lie in `folder`. `data` holds what the user has said about the table."""
     data = data or DataSource()
-    sheets, notes = open_file(file, data, _recognised)
+    sheets, notes = open_file(file, hints_in(data, True), _recognised)
     sheet = sheets[0]
     if _recognised(sheet) < 2:
         check_upright(sheet, _is_known)
     if not len(sheet.rows):
-        raise MixoptError(f"{sheet.origin} has a header but no rows of numbers")
+        raise TableError(f"{sheet.origin} has a header but no rows of numbers", sheet.origin)
     guesses = guess_columns(sheet)
     responses = select_responses(sheet, guesses)
     select_inputs(sheet, guesses, next(iter(responses.values())))
@@ -91,7 +91,7 @@ def _path_from(folder: Path, file: Path) -> str:
     file, folder = file.parent.resolve() / file.name, folder.resolve()
     path = Path(os.path.relpath(file, folder)) if file.is_relative_to(folder.parent) else file
     if not path.as_posix().isprintable():
-        raise MixoptError(f"{file.as_posix()!a}: rename the file, since a problem file cannot spell its path")
+        raise TableError(f"{file.as_posix()!a}: rename the file, since a problem file cannot spell its path")
     return path.as_posix()
 
 

@@ -11,7 +11,7 @@ from mixopt.data.replicates import by_age
 from mixopt.drafting import glossary as words
 from mixopt.drafting.glossary import says
 from mixopt.drafting.guesses import Guess, identifier, ingredient_in, with_role
-from mixopt.errors import MixoptError
+from mixopt.errors import TableError
 from mixopt.problems.problem import MAX_NAMES
 from mixopt.problems.spec.materials import AGGREGATE, BINDER, KINDS
 from mixopt.surrogates.arrays import Bools
@@ -49,8 +49,9 @@ def select_responses(sheet: Sheet, guesses: list[Guess]) -> dict[str, list[Guess
         unknown = [guess for guess in with_role(guesses, "unknown") if np.isfinite(guess.values).any()]
         if not unknown:
             titles = ", ".join(repr(guess.column.title) for guess in guesses[:20])
-            raise MixoptError(
-                f"{sheet.origin} has no column that looks like a test result, such as a strength: {titles}"
+            raise TableError(
+                f"{sheet.origin} has no column that looks like a test result, such as a strength: {titles}",
+                sheet.origin,
             )
         unknown[-1].become("result")
         unknown[-1].doubts.append("that this is the result, and that more is better")
@@ -96,7 +97,9 @@ def select_inputs(sheet: Sheet, guesses: list[Guess], main: list[Guess]) -> None
         if not guess.typical:
             guess.leave_out("never used")
     if len(with_role(guesses, "material")) > MAX_NAMES:
-        raise MixoptError(f"{sheet.origin} has more than {MAX_NAMES} materials, which is the limit")
+        raise TableError(
+            f"{sheet.origin} has more than {MAX_NAMES} materials, which is the limit", sheet.origin
+        )
     _need_binder(guesses)
     _share_one_unit(guesses)
     _drop_sums(guesses)
@@ -117,7 +120,9 @@ def select_inputs(sheet: Sheet, guesses: list[Guess], main: list[Guess]) -> None
     for guess in with_role(guesses, "study")[1:]:
         guess.leave_out("an identifier")
     if not with_role(guesses, "material", "searched", "held", "category"):
-        raise MixoptError(f"{sheet.origin} has no column that looks like a material or another input")
+        raise TableError(
+            f"{sheet.origin} has no column that looks like a material or another input", sheet.origin
+        )
 
 
 def _need_binder(guesses: list[Guess]) -> None:

@@ -4,7 +4,7 @@ import tomllib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mixopt.errors import MixoptError, did_you_mean
+from mixopt.errors import ArgumentError, did_you_mean
 from mixopt.files import write_files
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ def summaries() -> dict[str, str]:
 
 def example_path(name: str) -> Path:
     if name not in summaries():
-        raise MixoptError(f"there is no example '{name}'{did_you_mean(name, summaries())}")
+        raise ArgumentError(f"there is no example '{name}'{did_you_mean(name, summaries())}")
     return FOLDER / f"{name}.toml"
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mixopt.data.reader import Field, read_table
-from mixopt.errors import MixoptError, did_you_mean
+from mixopt.errors import MixoptError, Place, TableError, did_you_mean
 from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas.consistency import recorded_formulas
 from mixopt.problems.formulas.program import Program
@@ -28,7 +28,7 @@ FINE_TOLERANCE = 0.003  # rounding explains this much
 @dataclass(frozen=True)
 class MixTable:
     vocabulary: Vocabulary  # formulas that the table holds are variables in it
-    origin: str
+    origin: Place
     rows: pd.Index  # each row's place in the file or frame
     columns: dict[str, Floats]  # variables, with categories encoded, and responses, with NaN for gaps
     labels: dict[str, list]  # each category's levels, as first written
@@ -40,8 +40,8 @@ class MixTable:
     def problem(self) -> Problem:
         return self.vocabulary.problem
 
-    def place(self, row: int) -> str:
-        return f"{self.origin}, row {self.rows[row]}"
+    def place(self, row: int) -> Place:
+        return self.origin.cell(self.rows[row])
 
     def stack(self, names: list[str]) -> Floats:
         """These columns side by side."""
@@ -105,7 +105,7 @@ class MixTable:
     def missing(self, name: str) -> MixoptError:
         problem = self.problem
         if name == "air" and "air" not in problem.conditions:
-            return MixoptError(
+            return TableError(
                 f"air is {problem.air_fraction:.1%}, more than the {problem.data.air:.1%} of the tested mixes, and "
                 f"{self.origin} has no air column, so the model cannot know the strength that costs. Record air in "
                 "a column named air, give the response air_loss = 0.05 (the share lost for each percent of air), "
@@ -116,7 +116,7 @@ class MixTable:
         if name not in problem.responses:
             fix += f", or give all rows one value with constants = {{ {name} = ... }}"
         hint = did_you_mean(str(header), self.headers).rstrip("?")
-        return MixoptError(f"{self.origin} has no column for '{name}'{hint}. {fix}")
+        return TableError(f"{self.origin} has no column for '{name}'{hint}. {fix}", self.origin)
 
 
 def read_mixes(problem: Problem, source: Source | None = None, tested: bool = True) -> MixTable:
@@ -147,17 +147,19 @@ def read_mixes(problem: Problem, source: Source | None = None, tested: bool = Tr
     )
     fields += [Field("age", "label")] if unstated_age else []
     if source is not None and not isinstance(source, pd.DataFrame | str | PathLike):
-        raise MixoptError(f"give the mixes as a DataFrame or a file's path, not a {type(source).__name__}")
+        raise TableError(f"give the mixes as a DataFrame or a file's path, not a {type(source).__name__}")
     table = read_table(Path(source) if isinstance(source, str | PathLike) else source, fields, data)
     raw = {name: column.to_numpy() for name, column in table.frame.items()}
     if unstated_age and len(set(raw.get("age", ()))) > 1:
-        raise MixoptError(
+        raise TableError(
             f"{table.origin} holds results at several ages, and the problem does not say which to design for; "
-            "add it under [conditions], as in age = 28"
+            "add it under [conditions], as in age = 28",
+            table.origin,
         )
     if tested and data.group and data.group not in raw:
-        raise MixoptError(
-            f"{table.origin} has no column '{data.group}'{did_you_mean(data.group, table.headers)}"
+        raise TableError(
+            f"{table.origin} has no column '{data.group}'{did_you_mean(data.group, table.headers)}",
+            table.origin,
         )
 
     if tested:

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mixopt.errors import MixoptError
+from mixopt.errors import FileError, MixoptError, ModelError, Place
 from mixopt.files import write_files
 from mixopt.fitting.forecaster import Forecaster, ResponseModel, input_expressions, with_bounds
 from mixopt.fitting.mix_table import VOLUME_TOLERANCE, MixTable, Source, read_mixes
@@ -44,7 +44,7 @@ class Evidence(Stored):
         labels = {name: tuple(levels) for name, levels in table.labels.items()}
         rows = tuple(map(str, table.rows.tolist()))
         return cls(
-            table.origin,
+            str(table.origin),
             rows,
             table.columns,
             labels,
@@ -100,7 +100,7 @@ class Models(Mapping[str, ResponseModel]):
         `confidence` defaults to the problem's. Conditions that the rows leave out take the problem's fixed values.
         """
         if confidence is not None and not (isinstance(confidence, Real) and 0.5 <= float(confidence) < 1):
-            raise MixoptError(f"confidence is one-sided, from 0.5 up to but not 1, not {confidence}")
+            raise ModelError(f"confidence is one-sided, from 0.5 up to but not 1, not {confidence}")
         table = read_mixes(self.problem, mixes, tested=False)
         readings = with_bounds([Reading(name) for name in self])
         forecaster, X = self.forecaster(table, readings, confidence)
@@ -131,11 +131,11 @@ class Models(Mapping[str, ResponseModel]):
                     )
         return notes
 
-    def check_levels(self, category: str, levels: list, place: str) -> None:
+    def check_levels(self, category: str, levels: list, place: Place | str) -> None:
         known = self.evidence.labels.get(category) if self.evidence else None
         for level in levels:
             if known is not None and encode(level) not in map(encode, known):
-                raise MixoptError(
+                raise ModelError(
                     f"{place}: {category} '{level}' was never tested; the data has {', '.join(map(str, known))}"
                 )
 
@@ -170,7 +170,7 @@ class Models(Mapping[str, ResponseModel]):
         try:
             write_files({Path(path): storage.dumps(content | {"notes": self.notes})})
         except ValueError as error:
-            raise MixoptError(f"{path}: {error}") from None
+            raise FileError.at(Path(path), f"{error}") from None
 
 
 def load_models(path: str | PathLike) -> Models:
@@ -180,6 +180,6 @@ def load_models(path: str | PathLike) -> Models:
         problem = Problem.model_validate(content["problem"])
         return Models(problem, content["responses"], content["evidence"], content["notes"])
     except OSError as error:
-        raise MixoptError(f"{path}: {error.strerror}") from None
+        raise FileError.at(Path(path), f"{error.strerror}") from None
     except (ValueError, KeyError, TypeError, MixoptError) as error:
-        raise MixoptError(f"{path} cannot be read as mixopt models: {error}") from None
+        raise FileError(f"{path} cannot be read as mixopt models: {error}", Place(str(path))) from None

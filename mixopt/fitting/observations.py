@@ -8,7 +8,7 @@ import numpy as np
 
 from mixopt.data import checks
 from mixopt.data.recipes import mix_numbers
-from mixopt.errors import MixoptError
+from mixopt.errors import DataError, MixoptError
 from mixopt.fitting.features import derived_inputs
 from mixopt.fitting.mix_table import VOLUME_TOLERANCE, MixTable, Source, read_mixes
 from mixopt.problems.formulas import expression as ex
@@ -90,9 +90,10 @@ class Observations:
             [table.vocabulary.formula(text, f"responses.{response}.inputs") for text in formulas]
         )[rows]
         for row, column in np.argwhere(~np.isfinite(X))[:1]:
-            raise MixoptError(
-                f'{table.place(rows[row])}: the input "{formulas[column]}" of {response} has no value there; '
-                "it divides by zero, or takes the log or root of too small a number"
+            raise DataError.at(
+                table.place(rows[row]),
+                f'the input "{formulas[column]}" of {response} has no value there; '
+                "it divides by zero, or takes the log or root of too small a number",
             )
         return X
 
@@ -109,9 +110,10 @@ class Observations:
         varying = varies(X)
         varying &= ~np.isin(own, self.unvaried)
         if not varying.any():
-            raise MixoptError(
-                f"{self.table.origin}: no input of {response} varies, so there is nothing to learn; "
-                "its inputs are the columns named under [materials] and [conditions]"
+            raise DataError.at(
+                self.table.origin,
+                f"no input of {response} varies, so there is nothing to learn; "
+                "its inputs are the columns named under [materials] and [conditions]",
             )
         names, X = [text for text, kept in zip(own, varying, strict=True) if kept], X[:, varying]
         aged = [position for position, text in enumerate(names) if self.depends_on_age(text)]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mixopt.errors import MixoptError
+from mixopt.errors import ModelError
 from mixopt.problems.formulas.vocabulary import Vocabulary
 from mixopt.problems.problem import Problem
 from mixopt.problems.spec.conditions import encode
@@ -40,7 +40,7 @@ class Foreign(Predictor):
         try:
             return np.asarray(self.regressor.predict(self.shaped(X)), dtype=float).reshape(len(X))
         except Exception as error:
-            raise MixoptError(
+            raise ModelError(
                 f"{type(self.regressor).__name__}.predict did not give one number a mix: {error}"
             ) from error
 
@@ -77,7 +77,7 @@ class _Plain:
 
     def quantile(self, p: float, of_mean: bool = False) -> Floats:
         if p != 0.5:
-            raise MixoptError(
+            raise ModelError(
                 "this regressor was taken at confidence = 0.5, so it has no bounds; fit it again"
             )
         return self.mean
@@ -90,11 +90,11 @@ def regressor_inputs(problem: Problem, response: str, regressor: Any) -> list[st
     """The formula for each of the regressor's inputs: by its feature names, else in the problem's order."""
     place = f"the regressor for {response}"
     if not hasattr(regressor, "predict"):
-        raise MixoptError(f"{place} is a {type(regressor).__name__}, which has no predict method")
+        raise ModelError(f"{place} is a {type(regressor).__name__}, which has no predict method")
     if (names := getattr(regressor, "feature_names_in_", None)) is None:
         formulas = problem.responses[response].inputs or [*problem.materials, *problem.conditions]
         if (count := getattr(regressor, "n_features_in_", len(formulas))) != len(formulas):
-            raise MixoptError(
+            raise ModelError(
                 f"{place} takes {count} unnamed inputs, not the {len(formulas)} of {', '.join(formulas)}"
             )
     else:
@@ -107,11 +107,11 @@ def regressor_inputs(problem: Problem, response: str, regressor: Any) -> list[st
     vocabulary = Vocabulary(problem)
     for text in formulas:
         if text in problem.responses:
-            raise MixoptError(f"{place} takes the response {text} as an input")
+            raise ModelError(f"{place} takes the response {text} as an input")
         if text not in vocabulary.conditions:
             vocabulary.formula(text, f"{place}, input")
     if "air" in vocabulary.conditions and "air" not in formulas and problem.suffers_from_air(response):
-        raise MixoptError(f"{place} knows nothing of air; give the response air_loss, or air under [data]")
+        raise ModelError(f"{place} knows nothing of air; give the response air_loss, or air under [data]")
     return list(formulas)
 
 
@@ -130,7 +130,7 @@ def compiled(foreign: Foreign) -> Predictor:
     try:
         return (None if foreign.labels else compile_predictor(foreign.regressor)) or foreign
     except (ValueError, AttributeError) as error:
-        raise MixoptError(f"the {type(foreign.regressor).__name__} cannot be used: {error}") from error
+        raise ModelError(f"the {type(foreign.regressor).__name__} cannot be used: {error}") from error
 
 
 def cross_validate(foreign: Foreign, samples: Samples, seed: int) -> Floats:
@@ -150,7 +150,7 @@ def cross_validate(foreign: Foreign, samples: Samples, seed: int) -> Floats:
                 foreign.shaped(samples.X[seen]), samples.y[seen]
             )
         except Exception as error:
-            raise MixoptError(
+            raise ModelError(
                 f"the {type(foreign.regressor).__name__} cannot be cloned and refitted for its bounds ({error}); "
                 "set confidence = 0.5 to use its plain prediction"
             ) from error
@@ -158,13 +158,13 @@ def cross_validate(foreign: Foreign, samples: Samples, seed: int) -> Floats:
     own = foreign.predict(samples.X)
     miss, clones_miss = (np.sqrt(np.mean((each - samples.y) ** 2)) for each in (own, held_out))
     if miss > 3 * max(clones_miss, samples.y.std()):
-        raise MixoptError(
+        raise ModelError(
             f"the {type(foreign.regressor).__name__} misses the test results by {miss:.3g}, and its clones by only "
             f"{clones_miss:.3g}; was it fitted in other units, or on inputs in another order than "
             f"{', '.join(samples.names)}?"
         )
     if np.array_equal(held_out, own):
-        raise MixoptError(
+        raise ModelError(
             "the regressor's clones do not refit, so it has no held-out errors; set confidence = 0.5"
         )
     return held_out

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mixopt.data import checks
-from mixopt.errors import MixoptError, did_you_mean
+from mixopt.errors import ModelError, did_you_mean
 from mixopt.files import cache_folder
 from mixopt.fitting import regressors
 from mixopt.fitting.cache import cached
@@ -40,10 +40,10 @@ def fit(
     check_seed(seed)
     own = dict(regressors or {})
     for name in own.keys() - problem.responses.keys():
-        raise MixoptError(f"the problem has no response '{name}'{did_you_mean(str(name), problem.responses)}")
+        raise ModelError(f"the problem has no response '{name}'{did_you_mean(str(name), problem.responses)}")
     has_data = data is not None or problem.data.file is not None or problem.data.dataset is not None
     if not has_data and problem.responses.keys() - own.keys():
-        raise MixoptError("the problem has responses but no test results: name a file under [data]")
+        raise ModelError("the problem has responses but no test results: name a file under [data]")
     observations = observe(problem, data) if has_data else None
     responses = {}
     for name in problem.responses:
@@ -61,7 +61,7 @@ def fit(
 
 def check_seed(seed: int) -> None:
     if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**31:
-        raise MixoptError(f"the seed should be a whole number from 0 to {2**31 - 1}, not {seed!r}")
+        raise ModelError(f"the seed should be a whole number from 0 to {2**31 - 1}, not {seed!r}")
 
 
 def models_for(problem: Problem, models: GivenModels, seed: int) -> Models:
@@ -69,13 +69,13 @@ def models_for(problem: Problem, models: GivenModels, seed: int) -> Models:
     require_problem(problem)
     check_seed(seed)
     if models is not None and not isinstance(models, Mapping):
-        raise MixoptError(
+        raise ModelError(
             'give models from mixopt.fit, or regressors by response, as in {"strength": regressor}'
         )
     if not isinstance(models, Models):
         return fit(problem, seed=seed, regressors=models)
     if (difference := _difference(models.problem, problem)) is not None:
-        raise MixoptError(f"these models were trained for another problem: {difference}. Fit them again")
+        raise ModelError(f"these models were trained for another problem: {difference}. Fit them again")
     responses = {name: models[name] for name in problem.responses}
     return Models(problem, responses, models.evidence, models.notes)
 
@@ -122,7 +122,9 @@ def _train(observations: Observations, response: str, seed: int) -> ResponseMode
             with resuming(cache_folder() / "tuning"):
                 return train(samples, stated.model, tuner=stated.tuner, settings=stated.settings, seed=seed)
         except (ValueError, TypeError) as error:
-            raise MixoptError(f"responses.{response}: {stated.model} cannot be fitted: {error}") from error
+            raise ModelError.at(
+                f"responses.{response}", f"{stated.model} cannot be fitted: {error}"
+            ) from error
 
     surrogate = cached((samples, stated.model, stated.tuner, stated.settings, seed), train_now)
     inputs = observations.inputs(response)
@@ -146,7 +148,7 @@ def _adopt(
     plain = problem.confidence(response) == 0.5
     if observations is None or (plain and not problem.search.stay_near_data):
         if not plain:
-            raise MixoptError(
+            raise ModelError(
                 f"bounds on {response} need its test results under [data]; without, set confidence = 0.5"
             )
         return ResponseModel(tuple(inputs), regressors.Uncalibrated(predictor))

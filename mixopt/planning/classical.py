@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from mixopt.errors import MixoptError
+from mixopt.errors import MethodError
 from mixopt.planning.design_space import Ground
 from mixopt.problems.region.linear import LinearProgram
 from mixopt.surrogates.arrays import Floats
@@ -37,7 +37,7 @@ def classical(
         for bits in range(k.bit_length(), (_size(k, composite) if runs is None else k) + 1)
     }
     if not (fitting := [bits for bits, size in sizes.items() if size <= (runs or most)]):
-        raise MixoptError(
+        raise MethodError(
             f"this plan needs at least {min(sizes.values())} mixes, not {runs or most}; try the d_optimal method"
         )
     bits = max(fitting)
@@ -110,7 +110,7 @@ def _fitted(
         points[:, ground.categories] = levels
         if (low < high).all() and ground.meets(points).all():
             return np.unique(points, axis=0), low + 0.0, high + 0.0
-    raise MixoptError(
+    raise MethodError(
         f"no box of {ground.names(factors)} on the steps fits inside the limits; "
         "use the space_filling or d_optimal method"
     )

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mixopt.errors import InfeasibleError, MixoptError
+from mixopt.errors import InfeasibleError, MethodError, MixoptError
 from mixopt.fitting.assessment import Assessment
 from mixopt.fitting.forecaster import Forecaster
 from mixopt.fitting.observations import observe
@@ -61,7 +61,7 @@ class Ground:
         self.dependents = self._dependents(varying)
         self.factors = np.setdiff1d(np.flatnonzero(varying), self.dependents)
         if not len(self.factors) + len(self.categories):
-            raise MixoptError("the limits leave only one mix, so there is nothing to plan")
+            raise MethodError("the limits leave only one mix, so there is nothing to plan")
 
     def names(self, columns: Ints) -> str:
         return ", ".join(self.region.names[j] for j in columns)
@@ -219,7 +219,7 @@ def _check_ranges(problem: Problem, limits: list[Limit]) -> None:
     ]
     unranged = [name for name in loose if problem.materials[name].kind not in AGGREGATE]
     if unranged and len(loose) > 1:
-        raise MixoptError(
+        raise MethodError(
             f"only the cubic metre bounds {', '.join(unranged)}: without test results, a plan needs a range for "
             "each, such as range = [250, 450]. Aggregates may be left to fill the volume"
         )

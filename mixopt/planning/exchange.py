@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from mixopt.errors import MixoptError
+from mixopt.errors import MethodError
 from mixopt.planning.design_space import Ground
 from mixopt.surrogates.arrays import Floats, Ints
 
@@ -48,7 +48,7 @@ def d_optimal(ground: Ground, runs: int | None, rng: np.random.Generator) -> tup
     degree = max(named, default=2 if fits else 1)
     surface = f"a {list(DEGREES)[degree - 1]} surface in {ground.names(np.append(ground.factors, ground.categories))}"
     if (size := math.comb(k + degree, degree) + shifts) > MOST_TERMS:
-        raise MixoptError(
+        raise MethodError(
             f"{surface} has {size} terms, and a plan can serve {MOST_TERMS}; use the space_filling method"
         )
     coded = np.column_stack([np.ones(len(points)), ground.coded(points)])
@@ -65,7 +65,7 @@ def d_optimal(ground: Ground, runs: int | None, rng: np.random.Generator) -> tup
     count = basis.shape[1]
     runs = _runs(runs, count + SPARE_RUNS, len(points))
     if runs < count:
-        raise MixoptError(f"{surface} needs at least {count} mixes, not {runs}")
+        raise MethodError(f"{surface} needs at least {count} mixes, not {runs}")
     plans = [_exchange(basis, runs, rng) for _ in range(int(np.clip(150 // count, 1, 8)))]
     best = max(plans, key=lambda plan: round(np.linalg.slogdet(basis[plan].T @ basis[plan])[1], 6))
     return points[best], [f"The plan suits {surface}, with {count} terms."]
@@ -73,7 +73,7 @@ def d_optimal(ground: Ground, runs: int | None, rng: np.random.Generator) -> tup
 
 def _runs(asked: int | None, usual: int, available: int) -> int:
     if asked is not None and asked > available:
-        raise MixoptError(
+        raise MethodError(
             f"only {available} distinct mixes were found on the steps inside the limits, not {asked}"
         )
     return asked or min(usual, available)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from mixopt.data.checks import LEAST_MIXES
-from mixopt.errors import MixoptError, did_you_mean
+from mixopt.errors import ArgumentError, did_you_mean
 from mixopt.fitting.training import check_seed
 from mixopt.planning.classical import classical
 from mixopt.planning.design_space import Ground
@@ -25,12 +25,16 @@ def design(
     a row for every age that the problem asks about. Remarks are in `attrs["notes"]`.
     """
     if not isinstance(problem, Problem):
-        raise MixoptError(f"expected a Problem, not a {type(problem).__name__}; read a file with mixopt.load")
+        raise ArgumentError(
+            f"expected a Problem, not a {type(problem).__name__}; read a file with mixopt.load"
+        )
     check_seed(seed)
     if (name := str(method).lower().replace("-", "_").replace(" ", "_")) not in METHODS:
-        raise MixoptError(f"there is no method '{method}'{did_you_mean(name, METHODS)}")
+        raise ArgumentError(f"there is no method '{method}'{did_you_mean(name, METHODS)}")
     if runs is not None and not (isinstance(runs, int | np.integer) and 2 <= runs <= MAX_RUNS):
-        raise MixoptError(f"the number of mixes should be a whole number from 2 to {MAX_RUNS}, not {runs!r}")
+        raise ArgumentError(
+            f"the number of mixes should be a whole number from 2 to {MAX_RUNS}, not {runs!r}"
+        )
     ground, rng = Ground(problem), np.random.default_rng(seed)
     if name in ("space_filling", "d_optimal"):
         points, notes = (space_filling if name == "space_filling" else d_optimal)(ground, runs, rng)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from mixopt.errors import InfeasibleError, MixoptError
+from mixopt.errors import InfeasibleError, MethodError
 from mixopt.fitting.models import Models
 from mixopt.fitting.regressors import Uncalibrated
 from mixopt.fitting.training import GivenModels, models_for
@@ -40,7 +40,7 @@ def suggest(
     in the problem. Remarks are in `attrs["notes"]`.
     """
     if not isinstance(n, int | np.integer) or not 1 <= n <= MAX_SUGGESTIONS:
-        raise MixoptError(
+        raise MethodError(
             f"the number of mixes should be a whole number from 1 to {MAX_SUGGESTIONS}, not {n!r}"
         )
     task = _pose(problem, models, seed, stay_near_data)
@@ -91,12 +91,12 @@ def _pose(problem: Problem, models: GivenModels, seed: int, stay_near_data: bool
     search = problem.search.model_copy(update={"stay_near_data": stay_near_data})
     task = pose(problem.model_copy(update={"search": search}), models)
     if not task.readings:
-        raise MixoptError(
+        raise MethodError(
             "no goal or limit uses a response, so no cast can teach anything; use `mixopt solve`"
         )
     for reading in task.readings:
         if isinstance(models[reading.response].surrogate, Uncalibrated):
-            raise MixoptError(
+            raise MethodError(
                 f"suggestions need bounds on {reading.response}, but its regressor was taken at confidence = 0.5; "
                 "pass the regressor itself, or fit it again with a higher confidence"
             )

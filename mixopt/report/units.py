@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mixopt.errors import MixoptError
+from mixopt.errors import ArgumentError
 from mixopt.problems.chemistry import ANALYSIS, ELEMENTS
 from mixopt.problems.formulas import syntax
 from mixopt.problems.formulas.quantities import GROUPS
@@ -53,7 +53,7 @@ class Units:
 
     def __init__(self, problem: Problem, system: str | None = None) -> None:
         if system not in (*SYSTEMS, None):
-            raise MixoptError(f'units is "SI" or "US", not {system!r}')
+            raise ArgumentError(f'units is "SI" or "US", not {system!r}')
         self.problem, self.system = problem, system
         self._of_text = cache(self._read)
 

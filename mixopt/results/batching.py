@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mixopt.errors import MixoptError, did_you_mean
+from mixopt.errors import ArgumentError, did_you_mean
 from mixopt.problems.problem import Problem
 from mixopt.problems.spec.materials import AGGREGATE
 from mixopt.units import convert, find_unit, in_unit, split_quantity
@@ -30,12 +30,12 @@ def batch(
     by aggregate, in place of the problem's. An aggregate with no moisture is weighed as it was designed.
     """
     if units not in ("SI", "US"):
-        raise MixoptError(f'units is "SI" or "US", not {units!r}')
+        raise ArgumentError(f'units is "SI" or "US", not {units!r}')
     for name in problem.materials.keys() - set(mix.keys()):
-        raise MixoptError(f"the mix has no amount for {name}")
+        raise ArgumentError(f"the mix has no amount for {name}")
     design = pd.Series({name: in_unit(mix[name], "kg/m3") for name in problem.materials}, dtype=float)
     if not ((design >= 0).all() and 0 < design.sum() < np.inf):
-        raise MixoptError("a batch needs a mix of materials whose amounts are numbers, none negative")
+        raise ArgumentError("a batch needs a mix of materials whose amounts are numbers, none negative")
     design *= _batches(problem, design, size, units)
     correction = _corrections(
         problem,
@@ -57,7 +57,7 @@ def _batches(problem: Problem, design: pd.Series, size: float | str | None, unit
     value, spelling = (split_quantity(str(1 if size is None else size))) or (0.0, "")
     unit = find_unit(spelling or {"SI": ("kg", "m3"), "US": ("lb", "yd3")}[units][by_volume])
     if not 0 < value < np.inf or unit is None or unit.base not in ("kg", "m3"):
-        raise MixoptError(
+        raise ArgumentError(
             f'the size \'{size}\' is not a volume or mass above zero, such as "30 L" or "9 yd3"'
         )
     value = convert(value, unit.name, unit.base)
@@ -69,7 +69,7 @@ def _batches(problem: Problem, design: pd.Series, size: float | str | None, unit
         {name: material.factor("density") for name, material in problem.materials.items()}, dtype=float
     )
     if densities.isna().any():
-        raise MixoptError(
+        raise ArgumentError(
             f"a size by volume needs the density of {densities.isna().idxmax()}; or give it in kg"
         )
     return value / (design / densities).sum()
@@ -81,9 +81,9 @@ def _percents(problem: Problem, key: str, given: Percents) -> dict[str, float]:
     }
     for name, value in (given or {}).items():
         if name not in aggregates:
-            raise MixoptError(f"{key}: '{name}' is not an aggregate{did_you_mean(name, aggregates)}")
+            raise ArgumentError.at(f"{key}", f"'{name}' is not an aggregate{did_you_mean(name, aggregates)}")
         if not 0 <= value <= 100:
-            raise MixoptError(f"{key} of {name}: {value:g} is not a percent from 0 to 100")
+            raise ArgumentError(f"{key} of {name}: {value:g} is not a percent from 0 to 100")
     stated = {name: getattr(material, key) for name, material in aggregates.items()}
     return {name: value / 100 for name, value in (stated | dict(given or {})).items() if value is not None}
 
@@ -94,7 +94,7 @@ def _corrections(
     correction, free_water = design * 0, 0.0
     for name, wetness in moisture.items():
         if name not in absorption:
-            raise MixoptError(
+            raise ArgumentError(
                 f"the moisture of {name} needs its absorption too: only the rest is mixing water"
             )
         dry = design[name] / (1 + absorption[name] * (problem.materials[name].state == "ssd"))
@@ -103,7 +103,7 @@ def _corrections(
     if free_water:
         waters = [name for name, material in problem.materials.items() if material.kind == "water"]
         if not waters or design[waters].max() < free_water:
-            raise MixoptError(
+            raise ArgumentError(
                 f"the aggregates bring {free_water:+.3g} kg of free water, more than the mix adds"
             )
         correction[design[waters].idxmax()] = -free_water

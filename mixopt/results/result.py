@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from mixopt.errors import MixoptError
+from mixopt.errors import ArgumentError, FileError, MixoptError, Place
 from mixopt.files import to_csv, to_json, write_files
 from mixopt.problems.problem import Problem
 
@@ -73,7 +73,7 @@ class Result:
     def solution(self) -> "Solution":
         """The task and models behind the result, which one read from a file no longer has."""
         if isinstance(self._parts, SimpleNamespace):
-            raise MixoptError("this result was read from a file and has no models; solve its problem again")
+            raise ArgumentError("this result was read from a file and has no models; solve its problem again")
         return self._parts
 
     def highlights(self, count: int = 7) -> list[int]:
@@ -94,7 +94,7 @@ class Result:
 
         mix = self.recommended if mix is None else mix
         if mix not in range(len(self.mixes)):
-            raise MixoptError(f"this result has mixes 0 to {len(self.mixes) - 1}, and no mix {mix!r}")
+            raise ArgumentError(f"this result has mixes 0 to {len(self.mixes) - 1}, and no mix {mix!r}")
         return to_plotly(result_charts(View(Subject(self), units or own_system(self.problem))), int(mix))
 
     def to_json(self) -> str:
@@ -121,14 +121,14 @@ def load_result(path: str | PathLike) -> Result:
     try:
         content = json.loads(path.read_bytes())
         if content["format"] > FORMAT:
-            raise MixoptError(f"it has format {content['format']}, from a later release; upgrade mixopt")
+            raise ArgumentError(f"it has format {content['format']}, from a later release; upgrade mixopt")
         parts = {name: content[name] for name in (*_VALUES, "certificate")}
         parts |= {name: _table(content[name]) for name in _TABLES}
         return Result(SimpleNamespace(problem=Problem.model_validate(content["problem"]), **parts))
     except OSError as error:
-        raise MixoptError(f"{path}: {error.strerror}") from None
+        raise FileError.at(path, f"{error.strerror}") from None
     except (ValueError, KeyError, TypeError, RecursionError, MixoptError) as error:
-        raise MixoptError(f"{path} cannot be read as a mixopt result: {error}") from None
+        raise FileError(f"{path} cannot be read as a mixopt result: {error}", Place(str(path))) from None
 
 
 def _table(rows: list[dict]) -> pd.DataFrame:

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from mixopt.errors import MixoptError, did_you_mean
+from mixopt.errors import MixoptError, UntestedError, did_you_mean
 from mixopt.fitting.domain import Neighbourhood
 from mixopt.fitting.forecaster import input_expressions
 from mixopt.fitting.models import Models
@@ -54,7 +54,9 @@ def check_labels(vocabulary: Vocabulary, models: Models) -> None:
     for name, label in vocabulary.chosen:
         known = dict.fromkeys([*(vocabulary.conditions[name].choices or ()), *tested.get(name, ())])
         if known and encode(label) not in map(encode, known):
-            raise MixoptError(f"chosen: {name} is never '{label}'{did_you_mean(str(label), map(str, known))}")
+            raise UntestedError(
+                f"chosen: {name} is never '{label}'{did_you_mean(str(label), map(str, known))}"
+            )
 
 
 def tested_limits(
@@ -70,7 +72,7 @@ def tested_limits(
     ignored = _ignored_conditions(vocabulary, models, reading)
     if (around := models[response].neighbourhood) is None:
         if problem.search.stay_near_data:
-            raise MixoptError(
+            raise UntestedError(
                 f"staying near the data needs the test results of {response} under [data]; "
                 "without, set stay_near_data = false"
             )
@@ -90,14 +92,14 @@ def tested_limits(
                 complaint = f"{text} = {value:.6g} was never tested: {response} was measured {tested}"
                 if problem.search.stay_near_data or low == high:
                     way_out = "" if low == high else ". To extrapolate, set stay_near_data = false"
-                    raise MixoptError(complaint + way_out)
+                    raise UntestedError(complaint + way_out)
                 notes.append(f"{complaint}, so this is an extrapolation.")
             continue
         stated = (problem.materials | vocabulary.conditions).get(text)
         own = stated.range if stated is not None else None
         wide = own is not None and own[1] - own[0] > high - low + HELD * high  # than scaling to 1 m3 made it
         if own not in (None, (low, high)) and (low == high or (wide and text in unvaried)):
-            raise MixoptError(
+            raise UntestedError(
                 f"{text} is constant in the data, so its effect is unknown: {response} was measured {tested}, "
                 "yet the problem varies it. Fix it at that value, or test other values"
             )
@@ -143,7 +145,7 @@ def _ignored_conditions(vocabulary: Vocabulary, models: Models, reading: Reading
     ignored = vocabulary.conditions.keys() - _variables(vocabulary, models, reading.response)
     for name, value in reading.at:
         if name in ignored and not vocabulary.problem.is_workability(reading.response):
-            raise MixoptError(
+            raise UntestedError(
                 f"{reading.response} cannot be predicted at {name} = {value}: {name} is not among its model's inputs"
             )
     return ignored
@@ -197,7 +199,7 @@ def _age_notes(models: Models, reading: Reading, ignored: bool) -> list[str]:
             f"which was tested at {', '.join(f'{each:g}' for each in tested[:12])}"
         )
         if age is None or not tested[0] < encode(age) <= tested[-1]:  # older results would flatter it
-            raise MixoptError(f"{complaint}; add it to them")
+            raise UntestedError(f"{complaint}; add it to them")
         return [f"{complaint}; its predictions pool those ages."]
     if age is None or not tested[0] < encode(age) < tested[-1] or np.isclose(tested, encode(age)).any():
         return []

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mixopt.errors import MixoptError
+from mixopt.errors import ProblemError
 from mixopt.fitting.assessment import Assessment
 from mixopt.fitting.domain import Neighbourhood
 from mixopt.fitting.forecaster import Forecaster, input_expressions, with_bounds
@@ -102,7 +102,7 @@ class Task:
 
 def check_goals(problem: Problem) -> None:
     if isinstance(problem, Problem) and not (problem.maximize or problem.minimize):
-        raise MixoptError('there is nothing to solve for: add a goal, such as minimize = ["co2"]')
+        raise ProblemError('there is nothing to solve for: add a goal, such as minimize = ["co2"]')
 
 
 def prepare(problem: Problem, models: GivenModels, seed: int) -> Task:

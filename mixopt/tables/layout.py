@@ -8,17 +8,18 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from mixopt.errors import MixoptError
-from mixopt.problems.spec.data_source import DataSource
+from mixopt.errors import Place, TableError
+from mixopt.notes import Note
 from mixopt.surrogates.arrays import Bools, Ints
 from mixopt.tables import headers
 from mixopt.tables.cells import BLANK, MARK, NUMBER, TEXT, Scan, as_text, read_cell, scan
-from mixopt.tables.grid import Grid, column_letters
-from mixopt.tables.sheet import Column, Sheet, are_alike, counted
+from mixopt.tables.grid import Grid, Hints, column_letters
+from mixopt.tables.sheet import Column, Sheet, are_alike, skipped
 from mixopt.units import find_unit
 
 MAX_TITLE_ROWS = 200
 MAX_HEADER_ROWS = 5
+_EXTENT = ("header_row", "last_row")
 _ENOUGH = 8  # rows of numbers in a run, after which the header has been seen
 _TOTAL = r"(?:grand |sub ?-?)?totals?|sum|summe|gesamt|suma|somme|totale|итого|合计|合計"
 _MEAN = r"(?:overall )?(?:average|mean|avg)|mittelwert|moyenne|promedio|média|media|среднее|平均值?"
@@ -28,50 +29,56 @@ _SUMMARY = re.compile(
 )
 
 
-class NotATable(MixoptError):
+class NotATable(TableError):
     """Other sheets of a workbook may still hold one."""
 
 
-def lay_out(grid: Grid, data: DataSource, labels: pd.Index | None = None) -> Sheet:
+def lay_out(grid: Grid, hints: Hints, labels: pd.Index | None = None) -> Sheet:
     """`labels` name the grid's rows after the first, in place of their numbers."""
-    rows = grid.rows[: data.last_row]
-    start, stop = _find_header(grid.origin, rows, data.header_row)
+    rows = grid.rows[: hints.last_row]
+    start, stop = _find_header(grid.origin, rows, hints.header_row)
     body, width = rows[stop:], max(map(len, rows[start:]))
     lengths = np.fromiter(map(len, body), np.intp, len(body))
     if (lengths < width).any():
         body = [row + [""] * (width - len(row)) for row in body]
     head = [[as_text(cell) for cell in row] + [""] * (width - len(row)) for row in rows[start:stop]]
-    columns = name_columns(head, list(zip(*body, strict=True)) or [()] * width, data)
+    columns = name_columns(head, list(zip(*body, strict=True)) or [()] * width, hints)
     labels = pd.RangeIndex(stop + 1, len(rows) + 1) if labels is None else labels[stop - 1 :]
     kept, notes = find_mixes(grid.origin, columns, labels, head)
     if titles := [number for number, row in enumerate(rows[:start]) if any(map(as_text, row))]:
-        notes = counted(pd.RangeIndex(1, start + 1), np.array(titles), "above the header") + notes
+        notes = (
+            skipped(grid.origin, pd.RangeIndex(1, start + 1), np.array(titles), "above the header") + notes
+        )
     if len(grid.rows) > len(rows):
-        notes += counted(
-            pd.RangeIndex(1, len(grid.rows) + 1), np.arange(len(rows), len(grid.rows)), "past last_row"
+        notes += skipped(
+            grid.origin,
+            pd.RangeIndex(1, len(grid.rows) + 1),
+            np.arange(len(rows), len(grid.rows)),
+            "past last_row",
         )
     if grid.separator and len(kept):
         notes += _check_lengths(
             grid, max(map(len, rows[start:stop])), lengths[kept], labels[kept], rows[stop:], kept
         )
     usual = "." if grid.separator == "," else None
-    return Sheet(grid.origin, grid.sheet, columns, labels, kept, tuple(notes), data.decimal, usual)
+    return Sheet(grid.origin, grid.sheet, columns, labels, kept, tuple(notes), hints.decimal, usual)
 
 
 def _check_lengths(
     grid: Grid, named: int, lengths: Ints, labels: pd.Index, body: list[list], kept: Ints
-) -> list[str]:
+) -> list[Note]:
     """A separator too many shifts every value after it into the wrong column."""
     for place in np.flatnonzero(lengths > named):
         if lengths[place] > lengths.min() >= named or any(map(as_text, body[kept[place]][named:])):
             hint = "; put numbers that hold a comma in quotes" if grid.separator == "," else ""
-            raise MixoptError(
-                f"{grid.origin}, row {labels[place]}: it has {lengths[place]} cells and the header has {named}{hint}"
+            raise TableError.at(
+                grid.origin.cell(labels[place]),
+                f"it has {lengths[place]} cells and the header has {named}{hint}",
             )
     if (short := lengths < min(named, lengths.max())).any():
-        return [
-            f"{short.sum()} rows end early (first: row {labels[short.argmax()]}); their last cells count as empty."
-        ]
+        first = labels[short.argmax()]
+        text = f"{short.sum()} rows end early (first: row {first}); their last cells count as empty."
+        return [Note(text, "short-rows", grid.origin.cell(first))]
     return []
 
 
@@ -81,7 +88,7 @@ def _kind(cell: object) -> int:
     return TEXT if read.unit in ("days", "hours", "weeks", "mm") else read.kind
 
 
-def _find_header(origin: str, rows: list[list], stated: int | None) -> tuple[int, int]:
+def _find_header(origin: Place, rows: list[list], stated: int | None) -> tuple[int, int]:
     """The header is the first row that names the most columns of numbers, with the header rows around it."""
     first = (stated or 1) - 1
     kinds: list[list[int]] = []
@@ -96,26 +103,29 @@ def _find_header(origin: str, rows: list[list], stated: int | None) -> tuple[int
         table[place, : len(row)] = row
     numbers, texts = table == NUMBER, table == TEXT
     if not (numbers | texts).any():
-        raise NotATable(f"{origin} is empty" + (f" from row {stated}" if stated else ""))
+        raise NotATable(f"{origin} is empty" + (f" from row {stated}" if stated else ""), origin)
     numeric = numbers.any(axis=0) & (
         2 * numbers.sum(axis=0) >= (texts & (numbers.cumsum(axis=0) > 0)).sum(axis=0)
     )
     if not numeric.any():
         if texts.any(axis=1).sum() == 1:
             return (only := first + int(texts.any(axis=1).argmax())), only + 1
-        raise NotATable(f"{origin} is not a table of mixes: it has no column of numbers")
+        raise NotATable(f"{origin} is not a table of mixes: it has no column of numbers", origin)
     named = (texts & numeric).sum(axis=1) * (numbers[::-1].any(axis=1).cumsum()[::-1] > 0)
     anchor = 0 if stated else int(named.argmax())
     if not named[anchor] or (numbers[anchor].any() and not _may_be_ages(rows[first + anchor])):
         raise NotATable(
             f"{origin} is not a table of mixes: no row of headers stands above its numbers. A table has one header "
-            "for each column and one row for each mix or test"
+            "for each column and one row for each mix or test",
+            origin,
         )
     full = numbers[:anchor].sum(axis=1) >= max(3, numeric.sum() / 2)
     if full.sum() > 2:
-        raise MixoptError(
+        raise TableError(
             f"{origin} seems to hold one table from row {full.argmax() + 1} and another from row {anchor + 1}. "
-            "Choose one with header_row and last_row under [data]"
+            "Choose one with header_row and last_row under [data]",
+            origin,
+            _EXTENT,
         )
     start, stop = anchor, anchor + 1
     while (
@@ -154,7 +164,7 @@ def _heads(row: list, table: np.ndarray, place: int) -> bool:
     return bool(filled[-1] > below[0] or filled[0] < below[0])
 
 
-def name_columns(head: list[list[str]], cells: Sequence, data: DataSource) -> list[Column]:
+def name_columns(head: list[list[str]], cells: Sequence, hints: Hints) -> list[Column]:
     """Give each column its header. A heading reaches over the empty cells to its right."""
     suffixes = [""] * len(cells)
     if len(head) > 1 and _is_unit_row(head[-1]):
@@ -173,9 +183,9 @@ def name_columns(head: list[list[str]], cells: Sequence, data: DataSource) -> li
         stacks.append(list(dict.fromkeys(text for text in reaching if text)))
     leaves = Counter(f"{stack[-1]}{suffix}" for stack, suffix in zip(stacks, suffixes, strict=True) if stack)
     owns = [_own(stack, suffix, leaves) for stack, suffix in zip(stacks, suffixes, strict=True)]
-    scans = [scan(column, data.missing) for column in cells]
+    scans = [scan(column, hints.missing) for column in cells]
     _number_specimens(owns, scans)
-    repeats, ignored = Counter(owns), set(map(headers.key, data.ignore))
+    repeats, ignored = Counter(owns), set(map(headers.key, hints.ignore))
     columns = []
     for position, (stack, own) in enumerate(zip(stacks, owns, strict=True)):
         title = own if own and repeats[own] == 1 else f"{own} [column {column_letters(position)}]".strip()
@@ -218,8 +228,8 @@ def _own(stack: list[str], suffix: str, leaves: Counter) -> str:
 
 
 def find_mixes(
-    origin: str, columns: list[Column], labels: pd.Index, head: list[list[str]]
-) -> tuple[Ints, list[str]]:
+    origin: Place, columns: list[Column], labels: pd.Index, head: list[list[str]]
+) -> tuple[Ints, list[Note]]:
     """The positions of the rows that hold mixes, and notes on the others."""
     if not columns or not len(labels):
         return np.arange(0), []
@@ -240,9 +250,11 @@ def find_mixes(
                 word[1:] and _is_unit(word) for word in words
             )
             if len(mixes) and row < mixes[-1] and is_heading:
-                raise MixoptError(
-                    f"{origin}, row {labels[row]}: it holds words where numbers belong, and may start another table. "
-                    "Correct it, or choose one table with header_row and last_row under [data]"
+                raise TableError.at(
+                    origin.cell(labels[row]),
+                    "it holds words where numbers belong, and may start another table. "
+                    "Correct it, or choose one table with header_row and last_row under [data]",
+                    _EXTENT,
                 )
     kept = np.flatnonzero(has_numbers & ~repeated & ~summary)
     if len(kept) > 3 and _is_sum(
@@ -259,7 +271,7 @@ def find_mixes(
         "no numbers": ~has_numbers & ~blank & ~repeated & ~summary,
     }
     return kept, [
-        note for reason, rows in reasons.items() for note in counted(labels, np.flatnonzero(rows), reason)
+        note for why, rows in reasons.items() for note in skipped(origin, labels, np.flatnonzero(rows), why)
     ]
 
 

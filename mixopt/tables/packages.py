@@ -13,7 +13,7 @@ from functools import cached_property
 from xml.etree import ElementTree
 from xml.parsers import expat
 
-from mixopt.errors import MixoptError
+from mixopt.errors import Place, TableError
 from mixopt.tables.grid import MAX_UNPACKED, check_size
 
 Places = list[tuple[int, int]]  # rows and columns, from 0
@@ -25,13 +25,13 @@ _UNPLACED = re.compile(rb"<(?:\w+:)?c(?! r=)[\s>]")
 
 
 class Package:
-    def __init__(self, origin: str, content: bytes) -> None:
+    def __init__(self, origin: Place, content: bytes) -> None:
         self.origin = origin
         self.archive = zipfile.ZipFile(io.BytesIO(content))
         members = self.archive.infolist()
         if sum(member.file_size for member in members) > MAX_UNPACKED:
-            raise MixoptError(
-                f"{origin} unpacks to more than {MAX_UNPACKED // 2**20} MiB, which is the limit"
+            raise TableError(
+                f"{origin} unpacks to more than {MAX_UNPACKED // 2**20} MiB, which is the limit", origin
             )
         for member in members:  # a size that was understated fails its checksum here
             with self.archive.open(member) as stream:
@@ -39,10 +39,10 @@ class Package:
                     pass
         self.names = {member.filename.lower().replace("\\", "/"): member for member in members}
         if "content.xml" not in self.names and "xl/workbook.xml" not in self.names:
-            raise MixoptError(f"{origin} is not a table: give CSV, TSV, xlsx, xls or ods")
+            raise TableError(f"{origin} is not a table: give CSV, TSV, xlsx, xls or ods", origin)
         self.ods = self._survey_ods() if "content.xml" in self.names else None
 
-    def survey(self, sheet: str, origin: str) -> Places:
+    def survey(self, sheet: str, origin: Place) -> Places:
         """Refuse the sheet if it is too large, and find its cells that are shown as percentages."""
         if self.ods is not None:
             return self.ods.get(sheet, [])
@@ -68,8 +68,9 @@ class Package:
 
     def _check_text(self, length: int) -> None:
         if length > MAX_TEXT:
-            raise MixoptError(
-                f"{self.origin} repeats more than {MAX_TEXT // 2**20} MiB of text, which is the limit"
+            raise TableError(
+                f"{self.origin} repeats more than {MAX_TEXT // 2**20} MiB of text, which is the limit",
+                self.origin,
             )
 
     @cached_property
@@ -124,7 +125,7 @@ class Package:
         return sheets
 
 
-def _survey_xlsx(origin: str, xml: bytes, percent_styles: set[str]) -> Places:
+def _survey_xlsx(origin: Place, xml: bytes, percent_styles: set[str]) -> Places:
     percents: Places = []
     row = column = height = width = 0
     cell: dict[str, str] = {}

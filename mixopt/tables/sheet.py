@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from mixopt.errors import MixoptError
+from mixopt.errors import Place, TableError
+from mixopt.notes import Note
 from mixopt.surrogates.arrays import Floats, Ints
 from mixopt.tables import headers
 from mixopt.tables.cells import BLANK, NUMBER, Scan, as_text
@@ -34,17 +35,20 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    origin: str
+    origin: Place
     name: str  # in its workbook
     columns: list[Column]
     labels: pd.Index  # of every cell in a column
     rows: Ints  # the positions that hold mixes
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     stated_decimal: str | None  # by `[data] decimal`
     usual_decimal: str | None  # what files of its kind use, where nothing else tells
 
-    def place(self, column: Column, row: int) -> str:
-        return f"{self.origin}, row {self.labels[row]}, column '{column.title}'"
+    def place(self, column: Column, row: int) -> Place:
+        return self.origin.cell(self.labels[row], column.title)
+
+    def skipped(self, rows: Ints, reason: str) -> list[Note]:
+        return skipped(self.origin, self.labels, rows, reason)
 
     def numbers(self, column: Column, rows: Ints) -> Floats:
         """As written, whatever the unit; NaN where there is none."""
@@ -60,26 +64,33 @@ class Sheet:
         if (decimal := next(iter(marks)) if len(marks) == 1 else self.stated_decimal) is None:
             row = rows[doubtful.argmax()]
             value = column.scan.values[row]
-            raise MixoptError(
-                f"{self.place(column, row)}: '{as_text(column.cells[row])}' could be {value:g} or {1000 * value:g}. "
-                'Name the decimal mark under [data], with decimal = "." or decimal = ","'
+            raise TableError.at(
+                self.place(column, row),
+                f"'{as_text(column.cells[row])}' could be {value:g} or {1000 * value:g}. "
+                'Name the decimal mark under [data], with decimal = "." or decimal = ","',
+                ["decimal"],
             )
         return np.where(doubtful & (doubts != decimal), np.round(1000 * values), values)
 
     def categories(self, column: Column, rows: Ints) -> np.ndarray:
-        """Numbers if every cell is one, else each cell's text."""
-        scan = column.scan
-        if (scan.kinds[rows] == NUMBER).all() and scan.units is None:
-            values = self.numbers(column, rows)
-            return values.astype(np.int64) if (values == np.round(values)).all() else values
+        """Numbers if every cell is one and none is spelt in two ways, as 3.1 and 3.10 are; else `texts`."""
+        texts = self.texts(column, rows)
+        if (column.scan.kinds[rows] != NUMBER).any() or column.scan.units is not None:
+            return texts
+        values = self.numbers(column, rows)
+        if len({text.removesuffix(".0") for text in texts}) > len(np.unique(values)):
+            return texts
+        return values.astype(np.int64) if (values == np.round(values)).all() else values
+
+    def texts(self, column: Column, rows: Ints) -> np.ndarray:
+        """Each cell as it is written."""
         cells = [column.cells[row] for row in rows.tolist()]
-        texts = {
-            cell: _ESCAPED.sub("", as_text(cell)) for cell in {cell for cell in cells if type(cell) is str}
-        }
+        cells = [cell if isinstance(cell, str | float) else as_text(cell) for cell in cells]
+        texts = {cell: _ESCAPED.sub("", as_text(cell)) for cell in set(cells)}
         known = {text.casefold() for text in texts.values() if text}
         for cell, text in texts.items():  # "air." beside "air" is a slip, not another category
             texts[cell] = text[:-1] if text.endswith(".") and text[:-1].casefold() in known else text
-        return np.array([texts[cell] if type(cell) is str else as_text(cell) for cell in cells], dtype=object)
+        return np.array([texts[cell] for cell in cells], dtype=object)
 
     def is_empty(self, column: Column) -> bool:
         return bool((column.scan.kinds[self.rows] == BLANK).all())
@@ -91,9 +102,10 @@ def are_alike(one: Floats, other: Floats) -> bool:
     return bool(both.any() and 1 / UNLIKE < np.median(other[both] / one[both]) < UNLIKE)
 
 
-def counted(labels: pd.Index, rows: Ints, reason: str) -> list[str]:
+def skipped(origin: Place, labels: pd.Index, rows: Ints, reason: str) -> list[Note]:
     """A note on rows that were left out, if there are any."""
     if not len(rows):
         return []
     listed = ", ".join(str(labels[row]) for row in rows[:3]) + (", ..." if len(rows) > 3 else "")
-    return [f"{len(rows)} {'row' if len(rows) == 1 else 'rows'} skipped ({listed}): {reason}."]
+    text = f"{len(rows)} {'row' if len(rows) == 1 else 'rows'} skipped ({listed}): {reason}."
+    return [Note(text, "rows-skipped", origin.cell(labels[rows[0]]))]

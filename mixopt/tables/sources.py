@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mixopt.errors import MixoptError
-from mixopt.problems.spec.data_source import DataSource
+from mixopt.errors import FileError, MixoptError, Place, TableError
+from mixopt.notes import Note
 from mixopt.tables.cells import as_text
-from mixopt.tables.grid import MAX_BYTES, Grid, check_size
+from mixopt.tables.grid import MAX_BYTES, Grid, Hints, check_size
 from mixopt.tables.layout import NotATable, find_mixes, lay_out, name_columns
 from mixopt.tables.sheet import Sheet
 from mixopt.tables.text_files import read_text
 
-FRAME = "the table"
+FRAME = Place("the table")
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # the content decides, since exports are often misnamed
 
 
@@ -27,28 +27,36 @@ def read_bytes(path: Path) -> bytes:
                 b"" if too_large else file.read(path.stat().st_size + 1 if path.is_file() else MAX_BYTES + 1)
             )
     except (OSError, ValueError) as error:
-        raise MixoptError(f"{path}: {getattr(error, 'strerror', error)}") from None
+        raise FileError.at(path, getattr(error, "strerror", error)) from None
     if too_large or len(content) > MAX_BYTES:
-        raise MixoptError(f"{path} is larger than {MAX_BYTES // 2**20} MiB, which is the limit")
+        raise _too_large(Place(str(path)))
     return content
 
 
-def open_file(path: Path, data: DataSource, merit: Callable[[Sheet], int]) -> tuple[list[Sheet], list[str]]:
-    """The sheets that `data` names, or else the one of most merit; and a note on any tables that were passed over."""
-    origin, content = str(path), read_bytes(path)
+def _too_large(origin: Place) -> FileError:
+    return FileError(f"{origin} is larger than {MAX_BYTES // 2**20} MiB, which is the limit", origin)
+
+
+def open_file(
+    file: Path | bytes, hints: Hints, merit: Callable[[Sheet], int]
+) -> tuple[list[Sheet], list[Note]]:
+    """The sheets that `hints` names, or else the one of most merit; and a note on any tables that were passed over."""
+    origin, content = (FRAME, file) if isinstance(file, bytes) else (Place(str(file)), read_bytes(file))
+    if len(content) > MAX_BYTES:
+        raise _too_large(origin)
     if not content.startswith(_WORKBOOKS):
-        return [lay_out(read_text(origin, content), data)], []
+        return [lay_out(read_text(origin, content), hints)], []
     from mixopt.tables.workbooks import Workbook
 
     book = Workbook(origin, content)
-    if data.sheet is not None:
-        names = map(book.find, data.sheet if isinstance(data.sheet, list) else [data.sheet])
-        return [lay_out(book.grid(name), data) for name in dict.fromkeys(names)], []
+    if hints.sheet is not None:
+        names = map(book.find, hints.sheet if isinstance(hints.sheet, list) else [hints.sheet])
+        return [lay_out(book.grid(name), hints) for name in dict.fromkeys(names)], []
     best: Sheet | None = None
     merits, faults = {}, []
     for name in book.visible:
         try:
-            sheet = lay_out(book.grid(name), data)
+            sheet = lay_out(book.grid(name), hints)
         except MixoptError as error:
             faults.append(error)
             continue
@@ -56,23 +64,29 @@ def open_file(path: Path, data: DataSource, merit: Callable[[Sheet], int]) -> tu
         best = sheet if best is None or merits[name] > merits[best.name] else best
     damaged = [fault for fault in faults if not isinstance(fault, NotATable)]
     if best is None:
-        raise (damaged or faults or [MixoptError(f"{origin} has no visible sheet")])[0]
+        raise (damaged or faults or [TableError(f"{origin} has no visible sheet", origin)])[0]
     if damaged:  # it may be the sheet that matters
-        raise MixoptError(
-            f"{damaged[0]}. To pass over it, name another, as in sheet = {best.name!r} under [data]"
+        raise TableError(
+            f"{damaged[0]}. To pass over it, name another, as in sheet = {best.name!r} under [data]",
+            damaged[0].place,
+            (*damaged[0].settings, "sheet"),
         )
     equal = [name for name, value in merits.items() if value == merits[best.name] > 0]
     if len(equal) > 1:
-        raise MixoptError(
-            f"{origin}: the sheets {', '.join(map(repr, equal))} all fit. Choose one with sheet = {equal[0]!r} under "
-            "[data], or list those to join"
+        raise TableError.at(
+            origin,
+            f"the sheets {', '.join(map(repr, equal))} all fit. Choose one with sheet = {equal[0]!r} under "
+            "[data], or list those to join",
+            ["sheet"],
         )
     others = [name for name, value in merits.items() if name != best.name and value >= 0]
-    notes = [f"Read sheet '{best.name}' and not {', '.join(map(repr, others))}."] if others else []
-    return [best], notes
+    note = Note(
+        f"Read sheet '{best.name}' and not {', '.join(map(repr, others))}.", "sheet-chosen", best.origin
+    )
+    return [best], [note] if others else []
 
 
-def open_frame(frame: pd.DataFrame, data: DataSource) -> Sheet:
+def open_frame(frame: pd.DataFrame, hints: Hints) -> Sheet:
     check_size(FRAME, 1, frame.shape[1])
     levels = [frame.columns.get_level_values(level).tolist() for level in range(frame.columns.nlevels)]
     head = [
@@ -87,7 +101,7 @@ def open_frame(frame: pd.DataFrame, data: DataSource) -> Sheet:
             column.to_numpy() if kind in "fiu" else column.tolist()
             for kind, (_, column) in zip(kinds, frame.items(), strict=True)
         ]
-    columns = name_columns(head, cells, data)
+    columns = name_columns(head, cells, hints)
     if (
         len(head) == 1
         and len(frame) > 1
@@ -95,7 +109,7 @@ def open_frame(frame: pd.DataFrame, data: DataSource) -> Sheet:
         and all(each.scan.kinds[0] for each in columns)
     ):
         # Its first row holds no number: units, or the header itself under a title that pandas took for one.
-        sheet = lay_out(Grid(FRAME, [head[0], *map(list, zip(*cells, strict=True))]), data, frame.index)
+        sheet = lay_out(Grid(FRAME, [head[0], *map(list, zip(*cells, strict=True))]), hints, frame.index)
         return replace(sheet, usual_decimal=".")
     kept, notes = find_mixes(FRAME, columns, frame.index, head)
-    return Sheet(FRAME, "", columns, frame.index, kept, tuple(notes), data.decimal, ".")
+    return Sheet(FRAME, "", columns, frame.index, kept, tuple(notes), hints.decimal, ".")

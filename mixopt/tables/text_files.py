@@ -6,7 +6,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from mixopt.errors import MixoptError
+from mixopt.errors import Place, TableError
 from mixopt.tables.cells import NUMBER, read_cell
 from mixopt.tables.grid import MAX_COLUMNS, Grid, check_size
 
@@ -14,10 +14,10 @@ SEPARATORS = "\t;|,"  # ties go to the earlier, since commas also occur inside n
 _SAMPLE = 20_000  # characters
 
 
-def read_text(origin: str, content: bytes) -> Grid:
+def read_text(origin: Place, content: bytes) -> Grid:
     text = _decode(origin, content)
     if text.lstrip()[:1] in ("<", "{"):
-        raise MixoptError(f"{origin} is HTML, XML or JSON, not a table; save it as CSV or xlsx")
+        raise TableError(f"{origin} is HTML, XML or JSON, not a table; save it as CSV or xlsx", origin)
     if hint := re.match(r'"?sep=([,;|\t ])"?(?=[\r\n])', text):
         separator, text = hint[1], text[hint.end() :]
     else:
@@ -30,8 +30,8 @@ def read_text(origin: str, content: bytes) -> Grid:
     try:
         rows.extend(_split(text, separator, strict=True))
     except csv.Error:
-        raise MixoptError(
-            f'{origin}, row {len(rows) + 1}: a quotation mark (") is out of place or never closed'
+        raise TableError.at(
+            origin.cell(len(rows) + 1), 'a quotation mark (") is out of place or never closed'
         ) from None
     width = max(map(len, rows), default=0)
     check_size(origin, len(rows), width)
@@ -40,14 +40,14 @@ def read_text(origin: str, content: bytes) -> Grid:
     return Grid(origin, rows, separator)
 
 
-def _decode(origin: str, content: bytes) -> str:
+def _decode(origin: Place, content: bytes) -> str:
     try:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError:
         import charset_normalizer
 
         if (match := charset_normalizer.from_bytes(content).best()) is None:
-            raise MixoptError(f"{origin} is not a table: give CSV, TSV, xlsx, xls or ods") from None
+            raise TableError(f"{origin} is not a table: give CSV, TSV, xlsx, xls or ods", origin) from None
         return str(match)
 
 
@@ -72,13 +72,13 @@ def _find_separator(sample: str) -> str:
     return max(present or ", ", key=numbers)
 
 
-def _check_quotes(origin: str, rows: list[list], separator: str, width: int) -> None:
+def _check_quotes(origin: Place, rows: list[list], separator: str, width: int) -> None:
     """Two stray quotation marks, such as ditto marks, would hide the rows between them in one cell."""
     for number, row in enumerate(rows, 1):
         for cell in row:
             if ("\n" in cell or "\r" in cell) and cell.count(separator) >= width - 1:
                 pieces = [read_cell(piece).kind for piece in cell.split(separator)]
                 if 2 * pieces.count(NUMBER) >= width - 2 and NUMBER in pieces:
-                    raise MixoptError(
-                        f'{origin}, row {number}: a stray quotation mark (") joins it to the next rows'
+                    raise TableError.at(
+                        origin.cell(number), 'a stray quotation mark (") joins it to the next rows'
                     )

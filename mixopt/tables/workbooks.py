@@ -3,10 +3,11 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-from mixopt.errors import MixoptError, did_you_mean
+from mixopt.errors import MixoptError, Place, TableError, did_you_mean
 from mixopt.tables.grid import Grid, check_size
 from mixopt.tables.packages import Package
 
@@ -14,7 +15,7 @@ MAX_SHEETS = 200
 
 
 class Workbook:
-    def __init__(self, origin: str, content: bytes) -> None:
+    def __init__(self, origin: Place, content: bytes) -> None:
         self.origin = origin
         self._cells = 0  # of the sheets read so far
         with self._reading():
@@ -22,7 +23,7 @@ class Workbook:
             self._book = CalamineWorkbook.from_filelike(io.BytesIO(content))
             sheets = [each for each in self._book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
         if len(sheets) > MAX_SHEETS:
-            raise MixoptError(f"{origin} has more than {MAX_SHEETS} sheets, which is the limit")
+            raise TableError(f"{origin} has more than {MAX_SHEETS} sheets, which is the limit", origin)
         self.names = [each.name for each in sheets]
         self.visible = [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]
 
@@ -34,10 +35,12 @@ class Workbook:
                 return name
         if wanted.isascii() and wanted.isdigit() and len(wanted) < 5 and 1 <= int(wanted) <= len(self.names):
             return self.names[int(wanted) - 1]
-        raise MixoptError(f"{self.origin} has no sheet '{sheet}'{did_you_mean(str(sheet), self.names)}")
+        raise TableError(
+            f"{self.origin} has no sheet '{sheet}'{did_you_mean(str(sheet), self.names)}", self.origin
+        )
 
     def grid(self, name: str) -> Grid:
-        origin = f"{self.origin}, sheet '{name}'" if len(self.names) > 1 else self.origin
+        origin = replace(self.origin, sheet=name) if len(self.names) > 1 else self.origin
         package = self._package
         check_size(self.origin, 1, 1, self._cells)
         with self._reading():
@@ -72,6 +75,7 @@ class Workbook:
         except (MixoptError, KeyboardInterrupt, SystemExit):
             raise
         except BaseException as error:  # a panic in the library's Rust code is no Exception
-            raise MixoptError(
-                f"{self.origin} cannot be opened as a workbook; it may be damaged or have a password ({error!s:.100})"
+            raise TableError(
+                f"{self.origin} cannot be opened as a workbook; it may be damaged or have a password ({error!s:.100})",
+                self.origin,
             ) from None

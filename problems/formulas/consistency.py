@@ -3,7 +3,7 @@
 import keyword
 import unicodedata
 
-from mixopt.errors import MixoptError
+from mixopt.errors import ProblemError
 from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas import syntax
 from mixopt.problems.formulas.quantities import GROUPS, Quantities
@@ -21,10 +21,10 @@ def check_problem(problem: Problem) -> None:
     _check_air(problem)
     vocabulary = Vocabulary(problem)
     if len(goals := read_goals(vocabulary)) > MAX_GOALS:
-        raise MixoptError(f"a problem may have at most {MAX_GOALS} goals")
+        raise ProblemError(f"a problem may have at most {MAX_GOALS} goals")
     for each in readings_in(goals, stated_limits(vocabulary)):
         if each.at and each.plain.label in (*problem.variables, *problem.responses):
-            raise MixoptError(
+            raise ProblemError(
                 f"{each.plain.label}: results give this name to {each.response}; choose another"
             )
     baseline_mix(problem)
@@ -40,7 +40,7 @@ def check_problem(problem: Problem) -> None:
             if text not in problem.all_conditions and ex.readings(
                 tabled.formula(text, f"responses.{name}.inputs")
             ):
-                raise MixoptError(f'responses.{name}.inputs "{text}": a response cannot be an input')
+                raise ProblemError(f'responses.{name}.inputs "{text}": a response cannot be an input')
 
 
 def recorded_formulas(problem: Problem) -> dict[str, str]:
@@ -85,13 +85,13 @@ def _check_names(problem: Problem) -> None:
             else:
                 seen[name] = table
                 continue
-            raise MixoptError(f"{table}.{name}: {cause}")
+            raise ProblemError.at(f"{table}.{name}", f"{cause}")
 
 
 def _check_air(problem: Problem) -> None:
     if (air := problem.conditions.get("air")) is None:
         return
     if air.unit != "%" or air.choices or 0 < (air.range[1] if air.range else air.value or 0) < 0.3:
-        raise MixoptError("conditions.air: give it in percent, such as 5 or [2, 6]")
+        raise ProblemError.at("conditions.air", "give it in percent, such as 5 or [2, 6]")
     if problem.air is not None and (air.fixed is None or abs(air.fixed - 100 * problem.air) > 1e-9):
-        raise MixoptError("air is set both at the top and under [conditions], and they differ; keep one")
+        raise ProblemError("air is set both at the top and under [conditions], and they differ; keep one")

@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from mixopt.errors import MixoptError
+from mixopt.errors import FormulaError
 
 MAX_PIECES = 256
 MAX_UNCERTAIN = 6
@@ -88,7 +88,7 @@ def weighted(parts: Iterable[tuple[Expression, float]]) -> Sum:
         for term, inner in part.terms:
             weights[term] = weights.get(term, 0.0) + weight * inner
     if not all(abs(value) < 1e30 for value in (offset, *weights.values())):
-        raise MixoptError("a number in it is too large")
+        raise FormulaError("a number in it is too large")
     return Sum(tuple((term, weight) for term, weight in weights.items() if weight), offset)
 
 
@@ -108,12 +108,14 @@ def apply(name: str, *arguments: Expression) -> Sum:
     """An operation, worked out now as far as its constant arguments allow."""
     values = [constant(argument) for argument in arguments]
     if name == "divide" and values[1] == 0:
-        raise MixoptError("it divides by something that is always zero")
+        raise FormulaError("it divides by something that is always zero")
     if None not in values:
         try:
             return number(OPERATIONS[name](*values))
         except (ValueError, OverflowError):
-            raise MixoptError(f"{name}({', '.join(f'{value:g}' for value in values)}) has no value") from None
+            raise FormulaError(
+                f"{name}({', '.join(f'{value:g}' for value in values)}) has no value"
+            ) from None
     if name == "multiply" and values[0] is not None:
         return scale(arguments[1], values[0])
     if name in ("multiply", "divide") and values[1] is not None:
@@ -160,7 +162,7 @@ def _worst(term: Expression, side: int) -> Expression:
         return replace(term, side=side)
     uncertain = readings(term)
     if len(uncertain) > MAX_UNCERTAIN:
-        raise MixoptError(f"at most {MAX_UNCERTAIN} responses can be multiplied or divided together")
+        raise FormulaError(f"at most {MAX_UNCERTAIN} responses can be multiplied or divided together")
     corners = [
         substitute(
             term, {reading: replace(reading, side=end) for reading, end in zip(uncertain, ends, strict=True)}

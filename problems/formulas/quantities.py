@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 
-from mixopt.errors import MixoptError, did_you_mean
+from mixopt.errors import FormulaError, did_you_mean
 from mixopt.problems.chemistry import ANALYSIS, ELEMENTS, K2O_AS_NA2O, molar_mass
 from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas.expression import Sum, Variable
@@ -36,13 +36,13 @@ class Quantities:
             analysis = material.analysis()
             by_row = any(f"{name}.{oxide}" in self.recorded for oxide in ANALYSIS)
             if analysis is None and not by_row and (key != "H2O" or material.kind == "activator"):
-                raise MixoptError(f"it needs the oxides of {name}, which are not given")
+                raise FormulaError(f"it needs the oxides of {name}, which are not given")
             value = (analysis or {}).get(key, 0.0)
         else:
             value = material.properties.get(key)
         if value is None:
             hint = "" if key in FACTORS else did_you_mean(key, [*material.properties, *FACTORS, *ANALYSIS])
-            raise MixoptError(f"it needs the {key} of {name}, which is not given{hint}")
+            raise FormulaError(f"it needs the {key} of {name}, which is not given{hint}")
         return ex.number(value)
 
     def total(self, key: str, part: Part, operation: str = "multiply") -> Sum:

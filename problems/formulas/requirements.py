@@ -5,7 +5,7 @@ import itertools
 from dataclasses import dataclass
 from functools import cached_property
 
-from mixopt.errors import MixoptError, did_you_mean
+from mixopt.errors import FormulaError, ProblemError, did_you_mean
 from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas import syntax
 from mixopt.problems.formulas.expression import Reading, Sum, Variable
@@ -95,7 +95,7 @@ def read_goals(vocabulary: Vocabulary) -> list[Goal]:
             with reading(place, text):
                 value = ex.cautious(vocabulary.lower(syntax.parse(text)), side)
                 if any(text.strip() == goal.text for goal in goals):
-                    raise MixoptError("this goal is listed twice")
+                    raise FormulaError("this goal is listed twice")
             goals.append(Goal(text.strip(), side < 0, value))
     return goals
 
@@ -104,7 +104,7 @@ def read_limit(vocabulary: Vocabulary, text: str, source: str = STATED) -> Limit
     with reading(source, text):
         tree = syntax.parse(text)
         if not isinstance(tree, ast.Compare):
-            raise MixoptError("a limit is one comparison with <=, >= or ==, or a chain such as 1 <= x <= 2")
+            raise FormulaError("a limit is one comparison with <=, >= or ==, or a chain such as 1 <= x <= 2")
         sides = [
             (syntax.unparse(node), vocabulary.lower(node, tree)) for node in (tree.left, *tree.comparators)
         ]
@@ -112,11 +112,11 @@ def read_limit(vocabulary: Vocabulary, text: str, source: str = STATED) -> Limit
         comparisons = []
         for operator, (left, right) in zip(tree.ops, itertools.pairwise(sides), strict=True):
             if (sign := _SIGNS.get(type(operator))) is None:
-                raise MixoptError("compare with <=, >= or ==")
+                raise FormulaError("compare with <=, >= or ==")
             if ex.constant(left[1]) is not None and ex.constant(right[1]) is None:
                 left, sign, right = right, _FLIPPED[sign], left
             if sign == "==" and ex.readings(left[1], right[1]):
-                raise MixoptError("a response is uncertain and cannot be held equal to a value; give a band")
+                raise FormulaError("a response is uncertain and cannot be held equal to a value; give a band")
             comparisons.append(Comparison(left[0], left[1], sign, right[1], f"{left[0]} {sign} {right[0]}"))
             ex.cautious(comparisons[-1].excess, 1)  # refuses what cannot be bounded
     return Limit(text.strip(), source, tuple(comparisons))
@@ -130,7 +130,7 @@ def _check_percents(vocabulary: Vocabulary, nodes: list[ast.expr], values: list[
     for node, value in zip(nodes, values, strict=True):
         if value.terms and amounts.issuperset(value.terms):
             mass = syntax.unparse(node)
-            raise MixoptError(f"{mass} is a mass; say what it is a percent of, as in ({mass}) / binder")
+            raise FormulaError(f"{mass} is a mass; say what it is a percent of, as in ({mass}) / binder")
 
 
 def stated_limits(vocabulary: Vocabulary) -> list[Limit]:
@@ -140,7 +140,7 @@ def stated_limits(vocabulary: Vocabulary) -> list[Limit]:
     limits = [read_limit(vocabulary, text, source) for text, source in texts]
     if (change := problem.search.max_change) is not None:
         if (baseline := baseline_mix(problem)) is None:
-            raise MixoptError("search.max_change needs a [baseline] mix")
+            raise FormulaError("search.max_change needs a [baseline] mix")
         for name in problem.materials:
             low, high = baseline[name] * (1 - change), baseline[name] * (1 + change)
             limits.append(between(name, ex.as_sum(Variable(name)), low, high, BASELINE))
@@ -151,14 +151,15 @@ def _standard_limits(problem: Problem) -> list[tuple[str, str]]:
     if (standard := problem.standard) is None:
         return []
     if problem.basis != "volume":
-        raise MixoptError('standard: its limits are per cubic metre, so it needs basis = "volume"')
+        raise ProblemError.at("standard", 'its limits are per cubic metre, so it needs basis = "volume"')
     response = problem.responses.get(standard.response)
     if response is None and (problem.responses or standard.strength is not None):
         hint = did_you_mean(standard.response, problem.responses)
-        raise MixoptError(f"standard.response: there is no response '{standard.response}'{hint}")
+        raise ProblemError.at("standard.response", f"there is no response '{standard.response}'{hint}")
     if response is not None and response.specimen is None:
-        raise MixoptError(
-            f'responses.{standard.response}: under a standard, say how it was tested: specimen = "cylinder" or "cube"'
+        raise ProblemError.at(
+            f"responses.{standard.response}",
+            'under a standard, say how it was tested: specimen = "cylinder" or "cube"',
         )
     kinds = {name: material.kind for name, material in problem.materials.items()}
     limits = standard.limits(kinds, response.specimen if response else None, problem.age)
@@ -167,7 +168,9 @@ def _standard_limits(problem: Problem) -> list[tuple[str, str]]:
         if "air" in problem.conditions:
             limits.append((f"air >= {percent:g}", f"{standard.code} {exposure}"))
         elif 100 * problem.air_fraction < percent - 1e-9:
-            raise MixoptError(f"air: {standard.code} {exposure} needs {percent:g}% air, or {percent / 100:g}")
+            raise ProblemError.at(
+                "air", f"{standard.code} {exposure} needs {percent:g}% air, or {percent / 100:g}"
+            )
     return limits
 
 
@@ -209,7 +212,7 @@ def baseline_mix(problem: Problem) -> dict[str, float] | None:
     for name, value in problem.baseline.items():
         with reading("baseline", name):
             if name not in problem.variables:
-                raise MixoptError(f"it is no material or condition{did_you_mean(name, problem.variables)}")
+                raise FormulaError(f"it is no material or condition{did_you_mean(name, problem.variables)}")
             if name in conditions and conditions[name].choices:
                 mix[name] = encode(value)
             else:
@@ -217,7 +220,7 @@ def baseline_mix(problem: Problem) -> dict[str, float] | None:
                     value, "kg/m3" if name in problem.materials else conditions[name].unit or "kg"
                 )
             if name in problem.materials and mix[name] < 0:
-                raise MixoptError("an amount cannot be negative")
+                raise FormulaError("an amount cannot be negative")
     if missing := [name for name in conditions if name not in mix]:
-        raise MixoptError(f"baseline: give its {missing[0]}, which the problem leaves open")
+        raise ProblemError.at("baseline", f"give its {missing[0]}, which the problem leaves open")
     return mix

@@ -4,7 +4,7 @@ import ast
 import re
 import warnings
 
-from mixopt.errors import MixoptError
+from mixopt.errors import FormulaError
 from mixopt.units import NUMBER
 
 MAX_LENGTH = 5000
@@ -22,22 +22,22 @@ _TYPED = str.maketrans(
 def parse(text: str) -> ast.expr:
     """Numbers followed by a unit become text constants, such as '4000 psi'."""
     if len(text) > MAX_LENGTH:
-        raise MixoptError(f"a formula may be at most {MAX_LENGTH} characters long")
+        raise FormulaError(f"a formula may be at most {MAX_LENGTH} characters long")
     source = _QUANTITY.sub(lambda match: match[1] or f"'{match[2]} {match[3]}'", text.translate(_TYPED))
     source = " ".join(source.split())
     if "#" in re.sub(r""""[^"]*"|'[^']*'""", "", source):
-        raise MixoptError("it cannot be read: # has no meaning in a formula")
+        raise FormulaError("it cannot be read: # has no meaning in a formula")
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source, mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         hint = "; write == for an equality" if re.search(r"(?<![<>=!])=(?!=)", source) else ""
-        raise MixoptError(f"it cannot be read as a formula{hint}") from None
+        raise FormulaError(f"it cannot be read as a formula{hint}") from None
     level: list[ast.AST] = [tree]
     for _ in range(MAX_DEPTH):
         if not (level := [child for node in level for child in ast.iter_child_nodes(node)]):
             return tree
-    raise MixoptError(f"a formula may be at most {MAX_DEPTH} operations deep")
+    raise FormulaError(f"a formula may be at most {MAX_DEPTH} operations deep")
 
 
 def unparse(node: ast.AST) -> str:

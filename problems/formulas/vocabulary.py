@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from mixopt.errors import InfeasibleError, MixoptError, did_you_mean
+from mixopt.errors import FormulaError, InfeasibleError, MixoptError, Place, did_you_mean
 from mixopt.problems.chemistry import ANALYSIS, ELEMENTS, OXIDES
 from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas import syntax
@@ -31,7 +31,7 @@ def reading(place: str, text: str) -> Iterator[None]:
         raise
     except (MixoptError, RecursionError) as error:
         cause = error if isinstance(error, MixoptError) else "it is nested too deeply"
-        raise MixoptError(f'{place} "{text[:200]}": {cause}') from None
+        raise FormulaError.at(Place(key=place, formula=text), cause) from None
 
 
 class Vocabulary:
@@ -79,7 +79,7 @@ class Vocabulary:
     def _grow(self, parts: int) -> None:
         self._size += parts
         if self._size > MAX_SIZE:
-            raise MixoptError(f"written out, it has more than {MAX_SIZE} parts")
+            raise FormulaError(f"written out, it has more than {MAX_SIZE} parts")
 
     def _lower(self, node: ast.expr) -> Sum:
         self._grow(1)
@@ -109,38 +109,38 @@ class Vocabulary:
             case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
                 return self._call(name, arguments)
             case ast.Compare():
-                raise MixoptError("a comparison belongs under limits, on its own")
-        raise MixoptError(f"'{syntax.unparse(node)[:60]}' is not part of the formula language")
+                raise FormulaError("a comparison belongs under limits, on its own")
+        raise FormulaError(f"'{syntax.unparse(node)[:60]}' is not part of the formula language")
 
     def _quantity(self, text: str) -> float:
         value, spelling = split_quantity(text) or (0.0, "")
         if (unit := find_unit(spelling)) is None:
             if spelling:
-                raise MixoptError(
+                raise FormulaError(
                     f"'{spelling}' is not a known unit; to multiply, write {value:g} * {spelling}"
                 )
-            raise MixoptError(f"'{text[:60]}' is not a number with a unit")
+            raise FormulaError(f"'{text[:60]}' is not a number with a unit")
         targets = {
             known.name for name in self._units if (known := find_unit(name)) and known.base == unit.base
         }
         if len(targets) > 1:
-            raise MixoptError(f"it mixes {' and '.join(sorted(targets))}")
+            raise FormulaError(f"it mixes {' and '.join(sorted(targets))}")
         on_volume = self.problem.basis == "volume"
         if not targets and unit.base not in (("fraction", "kg/m3", "m3") if on_volume else ("fraction",)):
-            raise MixoptError(f"nothing in it is known to be in {unit.name} or a like unit")
+            raise FormulaError(f"nothing in it is known to be in {unit.name} or a like unit")
         return convert(value, unit.name, targets.pop() if targets else unit.base)
 
     def _name(self, name: str) -> Sum:
         problem = self.problem
         if name in self.conditions and self.conditions[name].is_text:
-            raise MixoptError(f'{name} is a category: write chosen({name}, "its label"), which is 1 or 0')
+            raise FormulaError(f'{name} is a category: write chosen({name}, "its label"), which is 1 or 0')
         if name in problem.materials or name in self.conditions:
             return ex.as_sum(Variable(name))
         if name in problem.responses:
             return ex.as_sum(Reading(name))
         if name in problem.formulas:
             if name in self._open:
-                raise MixoptError(f"the formula {name} is defined by itself")
+                raise FormulaError(f"the formula {name} is defined by itself")
             self._open.append(name)
             lowered = self._lower(syntax.parse(problem.formulas[name]))
             self._open.pop()
@@ -156,7 +156,7 @@ class Vocabulary:
         return [*problem.materials, *self.conditions, *problem.responses, *problem.formulas, *self.built_in]
 
     def _unknown(self, name: str) -> MixoptError:
-        return MixoptError(f"unknown name '{name}'{did_you_mean(name, self._words())}")
+        return FormulaError(f"unknown name '{name}'{did_you_mean(name, self._words())}")
 
     def check_names(self, node: ast.expr) -> None:
         """Refuse unknown names in a formula whose figures, such as oxides, may not be needed."""
@@ -172,7 +172,7 @@ class Vocabulary:
         for keyword in keywords:
             name = str(keyword.arg)
             if name not in self.conditions:
-                raise MixoptError(f"'{name}' is not a condition{did_you_mean(name, self.conditions)}")
+                raise FormulaError(f"'{name}' is not a condition{did_you_mean(name, self.conditions)}")
             condition, value = self.conditions[name], self._literal(keyword.value)
             at[name] = value if condition.choices else in_unit(value, condition.unit or "fraction")
         moved = [(name, value) for name, value in at.items() if encode(value) != self.conditions[name].fixed]
@@ -182,7 +182,7 @@ class Vocabulary:
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
             return node.value
         if (value := ex.constant(self._lower(node))) is None:
-            raise MixoptError(f"'{syntax.unparse(node)[:60]}' should be a number or a label in quotes")
+            raise FormulaError(f"'{syntax.unparse(node)[:60]}' should be a number or a label in quotes")
         return value
 
     def _part(self, nodes: list[ast.expr]) -> Part | None:
@@ -198,7 +198,9 @@ class Vocabulary:
             self.recorded = recorded
         part = {term.name: share for term, share in total.terms if isinstance(term, Variable)}
         if total.constant or len(part) < len(total.terms) or part.keys() - self.problem.materials.keys():
-            raise MixoptError(f"'{syntax.unparse(nodes[0])[:60]}' should be a material or a sum of materials")
+            raise FormulaError(
+                f"'{syntax.unparse(nodes[0])[:60]}' should be a material or a sum of materials"
+            )
         return part
 
     def _call(self, name: str, arguments: list[ast.expr]) -> Sum:
@@ -217,7 +219,7 @@ class Vocabulary:
             case (("oxide" | "mol"), [ast.Name(id=compound), *part]) if len(part) < 2:
                 known = ANALYSIS if name == "oxide" else (*OXIDES, *ELEMENTS)
                 if compound not in known:
-                    raise MixoptError(f"unknown oxide '{compound}'{did_you_mean(compound, known)}")
+                    raise FormulaError(f"unknown oxide '{compound}'{did_you_mean(compound, known)}")
                 return (quantities.oxide if name == "oxide" else quantities.moles)(compound, self._part(part))
             case "average", [ast.Name(id=key), among]:
                 shares = self._part([among]) or {}
@@ -232,12 +234,12 @@ class Vocabulary:
             case "mean", [argument]:
                 inner = self._lower(argument)
                 if not (found := ex.readings(inner)):
-                    raise MixoptError("mean() takes a response")
+                    raise FormulaError("mean() takes a response")
                 return ex.substitute(inner, {each: replace(each, of_mean=True) for each in found})
         if name in self.problem.responses:
-            raise MixoptError(f"name the condition, as in {name}(age=7)")
+            raise FormulaError(f"name the condition, as in {name}(age=7)")
         if name in (*FUNCTIONS, "volume", "co2", "cost"):
-            raise MixoptError(f"{name}() does not take these arguments")
-        raise MixoptError(
+            raise FormulaError(f"{name}() does not take these arguments")
+        raise FormulaError(
             f"unknown function '{name}'{did_you_mean(name, [*FUNCTIONS, *self.problem.responses])}"
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import highspy
 import numpy as np
 
-from mixopt.errors import MixoptError
+from mixopt.errors import ProblemError
 from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas.expression import Expression, Sum, Variable
 from mixopt.problems.formulas.requirements import Comparison
@@ -116,7 +116,7 @@ class LinearProgram:
         ):
             return np.array(highs.getSolution().col_value)
         if status.name not in ("kInfeasible", "kUnbounded", "kUnboundedOrInfeasible", "kSolutionLimit"):
-            raise MixoptError("the limits cannot be solved: their numbers are too far apart in size")
+            raise ProblemError("the limits cannot be solved: their numbers are too far apart in size")
         return None
 
     def any_point(self) -> Floats | None:

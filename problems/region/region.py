@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mixopt.errors import InfeasibleError, MixoptError
+from mixopt.errors import InfeasibleError, ProblemError
 from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas.expression import Sum, Variable
 from mixopt.problems.formulas.requirements import Comparison, Limit
@@ -40,7 +40,7 @@ class Region:
         conditions = problem.all_conditions
         self.problem, self.names = problem, problem.variables
         if not self.names:
-            raise MixoptError("there is nothing to search: the problem has no [materials] or [conditions]")
+            raise ProblemError("there is nothing to search: the problem has no [materials] or [conditions]")
         self.space = space_of(problem)
         self.options = {
             j: np.array([encode(choice) for choice in conditions[name].choices or ()])
@@ -69,7 +69,7 @@ class Region:
             self.polytope.repair(self.polytope.corners, np.random.default_rng(0))
         except Unbounded as error:
             names = ", ".join(dict.fromkeys(self.names[j] for j in error.args[0]))
-            raise MixoptError(
+            raise ProblemError(
                 f"nothing bounds {names}: give each a range, or add a limit that sets the mix's size"
             ) from None
         except OffSteps:
@@ -130,7 +130,7 @@ class Region:
                 low, high = (row.weights @ self.extreme(sign * row.weights) for sign in (1, -1))
                 if low - size <= row.most <= high + size:
                     names = " and ".join(ex.variables(denominator))
-                    raise MixoptError(
+                    raise ProblemError(
                         f'{place} "{text}": its denominator can be zero, as the limits allow that for {names}. '
                         "Give it a range that starts above zero, or multiply through by it"
                     )

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from mixopt.cli.options import Json, protect_inputs
-from mixopt.errors import MixoptError
+from mixopt.errors import ArgumentError
 
 Percents = list[str] | None
 
@@ -33,7 +33,7 @@ def command(
     protect_inputs([out], result.problem, results)
     number = result.recommended if mix is None else mix
     if not 0 <= number < len(result.mixes):
-        raise MixoptError(f"{results} has mixes 0 to {len(result.mixes) - 1}, and no mix {number}")
+        raise ArgumentError(f"{results} has mixes 0 to {len(result.mixes) - 1}, and no mix {number}")
     wetness = {"moisture": _percents(moisture), "absorption": _percents(absorption)}
     sheet = batch(result.problem, result.mixes.iloc[number], size, units=units.upper(), **wetness)
     if out is not None:
@@ -52,6 +52,6 @@ def _percents(pairs: Percents) -> dict[str, float]:
             for name, value in (pair.split("=") for pair in pairs or ())
         }
     except ValueError:
-        raise MixoptError(
+        raise ArgumentError(
             f"write each as NAME=PERCENT, such as sand=4.5, not {' '.join(pairs or ())}"
         ) from None

@@ -14,7 +14,7 @@ from mixopt.cli.options import (
     open_problem,
     protect_inputs,
 )
-from mixopt.errors import MixoptError, did_you_mean
+from mixopt.errors import ArgumentError, did_you_mean
 from mixopt.files import write_files
 
 if TYPE_CHECKING:
@@ -75,9 +75,9 @@ def _amounts(text: str, problem: "Problem") -> dict[str, Any]:
     for part in text.split(","):
         name, _, value = (piece.strip() for piece in part.partition("="))
         if name not in known:
-            raise MixoptError(f"--mix: '{name}' is not a material or condition{did_you_mean(name, known)}")
+            raise ArgumentError(f"--mix: '{name}' is not a material or condition{did_you_mean(name, known)}")
         if not value or name in amounts:
-            raise MixoptError(f"--mix: give {name} one value, as in {name}=10")
+            raise ArgumentError(f"--mix: give {name} one value, as in {name}=10")
         amounts[name] = value
     return amounts
 

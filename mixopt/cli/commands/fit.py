@@ -14,7 +14,7 @@ from mixopt.cli.options import (
     open_problem,
     protect_inputs,
 )
-from mixopt.errors import MixoptError
+from mixopt.errors import ArgumentError
 
 
 def command(
@@ -30,7 +30,7 @@ def command(
 
     problem = open_problem(file, example)
     if not problem.responses:
-        raise MixoptError("there is nothing to fit: the problem has no [responses]")
+        raise ArgumentError("there is nothing to fit: the problem has no [responses]")
     protect_inputs([out], problem, file)
     with cluster(scheduler):
         models = open_models(problem, None, seed)

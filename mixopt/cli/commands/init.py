@@ -1,4 +1,3 @@
-import re
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +6,7 @@ import typer
 
 from mixopt.cli import terminal
 from mixopt.cli.options import Json
-from mixopt.errors import MixoptError
+from mixopt.errors import ArgumentError, MixoptError
 from mixopt.files import write_files
 
 
@@ -38,17 +37,15 @@ def command(
     from mixopt.problems.spec.data_source import DataSource
 
     if decimal not in (None, ".", ","):
-        raise MixoptError('--decimal is "." or ","')
+        raise ArgumentError('--decimal is "." or ","')
     stated = {"sheet": sheet, "header_row": header_row, "last_row": last_row, "decimal": decimal}
     data = DataSource.model_validate(stated | {"blanks_are_zero": blanks_are_zero})
     try:
         starter = start_problem(file, out.parent, data)
     except MixoptError as error:  # there is no [data] table to edit yet
-        keys = [
-            key for key in (*stated, "blanks_are_zero") if re.search(rf"\b{key}( =| and| under)", str(error))
-        ]
-        options = " and ".join(f"--{key.replace('_', '-')}" for key in keys)
-        raise MixoptError(f"{error}. With init, use {options}" if keys else str(error)) from None
+        if options := " and ".join(f"--{key.replace('_', '-')}" for key in error.settings):
+            error.args = (f"{error}. With init, use {options}",)
+        raise
     write_files({out: starter.text}, overwrite=False)
     problem = starter.problem
     found = {name: list(getattr(problem, name)) for name in ("materials", "conditions", "responses")}

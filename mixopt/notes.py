@@ -1,0 +1,34 @@
+"""What a user should know of an answer."""
+
+from dataclasses import asdict
+from typing import Any, Literal, Self
+
+from mixopt.errors import NOWHERE, Place
+
+Severity = Literal["info", "caution"]
+
+
+class Note(str):
+    """A sentence with a `code` for programs, a `severity` and a `place`. A caution belongs on the first screen."""
+
+    code: str
+    severity: Severity
+    place: Place
+
+    def __new__(cls, text: str, code: str = "", place: Place = NOWHERE, severity: Severity = "info") -> Self:
+        note = super().__new__(cls, text)
+        note.code, note.place, note.severity = code, place.without_folder(), severity
+        return note
+
+    def to_dict(self) -> dict[str, Any]:
+        row = self.place.row
+        place = asdict(self.place) | {"row": row if row is None or isinstance(row, int) else str(row)}
+        return {"text": str(self), "code": self.code, "place": place, "severity": self.severity}
+
+    @classmethod
+    def from_dict(cls, content: dict[str, Any]) -> Self:
+        return cls(content["text"], content["code"], Place(**content["place"]), content["severity"])
+
+
+def caution(text: str, code: str, place: Place = NOWHERE) -> Note:
+    return Note(text, code, place, "caution")
