@@ -12,8 +12,8 @@ from mixopt.benchmarks.harness import timed
 from mixopt.benchmarks.peers import GENERATIONS, StockScript
 from mixopt.fitting.models import Models
 from mixopt.fitting.regressors import Foreign
+from mixopt.outputs import Result
 from mixopt.problems.problem import Problem
-from mixopt.results.result import Result
 from mixopt.search.task import Evaluator, prepare
 from mixopt.surrogates.arrays import Floats
 from mixopt.surrogates.catalogue import fit_estimator, make_estimator

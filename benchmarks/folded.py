@@ -3,16 +3,16 @@
 import numpy as np
 
 from mixopt.benchmarks.tables import Case
-from mixopt.fitting.observations import observe
+from mixopt.data.loading import read_results
+from mixopt.fitting.inputs import ModelInputs
 from mixopt.surrogates.folds import Fold
 from mixopt.surrogates.samples import Samples
 
 
 def folded(case: Case, model: str) -> tuple[Samples, list[Fold]]:
-    observations = observe(case.problem, case.frame)
-    used = observations.table.rows[observations.rows(case.response)]
-    labels = case.frame.loc[used, "fold"].to_numpy()
+    inputs = ModelInputs(case.problem, read_results(case.problem, case.frame), case.response)
+    labels = case.frame.loc[inputs.dataset.rows, "fold"].to_numpy()
     folds = [
         (np.flatnonzero(labels != label), np.flatnonzero(labels == label)) for label in np.unique(labels)
     ]
-    return observations.samples(case.response, model), folds
+    return inputs.samples(model), folds

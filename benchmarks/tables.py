@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 import mixopt
 from mixopt.benchmarks.harness import Settings
-from mixopt.fitting.models import Evidence
-from mixopt.fitting.observations import observe
+from mixopt.data.dataset import DATE, LABORATORY, MIX_CODE
+from mixopt.data.loading import read_results
 from mixopt.problems.problem import Problem
 from mixopt.surrogates.folds import group_folds
 
@@ -64,13 +63,13 @@ def tidy_case(folder: Path, name: str) -> Case:
 
 def own_case(name: str, problem: Problem) -> Case:
     """Any problem's table, split five ways by mix."""
-    observations = observe(problem)
-    frame = Evidence.of(observations).to_frame()
-    if problem.data.group:
-        frame[problem.data.group] = observations.table.studies
-    frame = frame.iloc[observations.rows(next(iter(problem.responses)))].reset_index(drop=True)
+    dataset = read_results(problem)
+    dataset = dataset.take(dataset.measured(next(iter(problem.responses))))
+    headers = {LABORATORY: problem.data.group, MIX_CODE: problem.data.mix, DATE: problem.data.date}
+    frame = dataset.to_frame().reset_index(drop=True).assign(mix=dataset.mixes)
+    frame = frame.assign(**{header: frame[label] for label, header in headers.items() if header})
     frame["fold"] = 0
-    for number, (_, unseen) in enumerate(group_folds(frame["mix"].to_numpy(np.int64), seed=0, count=5)):
+    for number, (_, unseen) in enumerate(group_folds(dataset.mixes, seed=0, count=5)):
         frame.loc[unseen, "fold"] = number
     return Case(name, problem, frame)
 

@@ -15,7 +15,9 @@ class Note(str):
     severity: Severity
     place: Place
 
-    def __new__(cls, text: str, code: str = "", place: Place = NOWHERE, severity: Severity = "info") -> Self:
+    def __new__(
+        cls, text: str, code: str = "other", place: Place = NOWHERE, severity: Severity = "info"
+    ) -> Self:
         note = super().__new__(cls, text)
         note.code, note.place, note.severity = code, place.without_folder(), severity
         return note

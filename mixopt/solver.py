@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mixopt.analysis.solution import Solution
+from mixopt.analysis.solution import result_of
 from mixopt.errors import ArgumentError
 from mixopt.fitting.training import GivenModels
+from mixopt.outputs import Result
 from mixopt.problems.problem import Problem
-from mixopt.results.result import Result
 from mixopt.search.annealer import Annealer, default_evaluations
 from mixopt.search.archive import spread_out, undominated
 from mixopt.search.diagnosis import explain_failure
@@ -71,7 +71,7 @@ def _solved(
             raise explain_failure(task, seed)
         points, passed = _checked(task, found)
         if passed >= 0.9 or (exact and len(points)):
-            return Result(Solution(task, points, seed, time_limit, used))
+            return result_of(task, points, seed, time_limit, used)
     raise explain_failure(task, seed)
 
 
@@ -111,11 +111,8 @@ def _search(
 def _checked(task: Task, points: Floats) -> tuple[Floats, float]:
     """The points that meet every limit as written and on the full models, in order along the front; and their share."""
     points = task.region.polytope.as_written(points)
-    values = task.region.values(points)
-    assessment = task.assess(values)
+    assessment = task.assess(task.region.values(points))
     losses = assessment.compute([goal.loss for goal in task.goals])
-    passed = assessment.met.all(axis=1) & np.isfinite(losses).all(axis=1)
-    if task.problem.search.stay_near_data and task.neighbourhoods:
-        passed &= task.distances(values) <= 1 + 1e-5
+    passed = task.admits(assessment) & np.isfinite(losses).all(axis=1)
     kept = np.flatnonzero(passed)[undominated(losses[passed])]
     return points[kept[np.lexsort(losses[kept].T)]], float(passed.mean())

@@ -72,6 +72,7 @@ _SPELLINGS = {
     Unit("%", "fraction", 0.01): "percent pct",
 }
 US_UNITS = {"MPa": "psi", "kg/m3": "lb/yd3", "mm": "in", "C": "F", "kg": "lb", "m3": "yd3"}
+Powers = dict[str, float]  # of each unit in a compound one
 NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 
 

@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from mixopt.errors import MixoptError, did_you_mean
+from mixopt.errors import MixoptError, Place, ProblemError, did_you_mean
 from mixopt.units import in_unit
 
 
@@ -64,6 +64,7 @@ NonNegative = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=0, le=
 Percent = Annotated[float, Field(strict=True, ge=0, le=1000), measured_in("%")]
 Amount = Annotated[NonNegative, measured_in("kg/m3")]
 Air = Annotated[float, Field(strict=True, ge=0, le=0.9), measured_in("fraction")]
+Share = Annotated[float, Field(strict=True, ge=0, le=1), measured_in("fraction")]
 Confidence = Annotated[float, Field(strict=True, ge=0.5, lt=1), measured_in("fraction")]
 Texts = Annotated[list[str], BeforeValidator(_listed), Field(max_length=1000)]
 Range = Annotated[tuple[Number, Number], BeforeValidator(_pair), AfterValidator(_ordered)]
@@ -83,8 +84,8 @@ class Section(BaseModel):
         return value
 
 
-def explain(error: ValidationError) -> str:
-    """Each complaint on a line, after the dotted place it is about."""
+def explain(error: ValidationError) -> ProblemError:
+    """Each complaint on a line, after the dotted place it is about. The error's place is the first."""
     lines: dict[str, str] = {}
     for detail in error.errors()[:10]:
         place = ".".join(str(part) for part in detail["loc"] if "[" not in str(part))
@@ -94,4 +95,4 @@ def explain(error: ValidationError) -> str:
         elif detail["type"] != "value_error":
             cause = f"{cause.replace('Input should', 'it should')}, not {detail['input']!r:.60}"
         lines.setdefault(place, f"{place}: {cause}" if place else cause)
-    return "\n".join(lines.values())
+    return ProblemError("\n".join(lines.values()), Place(key=next(iter(lines))))

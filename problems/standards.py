@@ -7,7 +7,8 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from mixopt.errors import ProblemError, did_you_mean
+from mixopt.errors import Place, ProblemError, did_you_mean
+from mixopt.notes import Note, caution
 from mixopt.problems.section import (
     Amount,
     Invalid,
@@ -141,10 +142,11 @@ class Standard(Section):
         return "psi" if self.units == "US" else "MPa"
 
     @property
-    def not_checked(self) -> str:
-        return (
+    def not_checked(self) -> Note:
+        text = (
             f"{self._edition}: cement type, chlorides, aggregate quality and national rules were not checked."
         )
+        return caution(text, "standard-not-checked", Place(key="standard"))
 
     def air(self) -> tuple[float, str] | None:
         """The air that the exposure needs, in percent, and the class that needs it."""

@@ -45,6 +45,13 @@ class Surrogate(Stored):
         """The forecast of each training row as an unseen one, for coverage plots."""
         return Forecast(self.samples.X, self.held_out, self.spread, self._floor, held_out=True)
 
+    has_bounds = True
+
+    def validation(self) -> Any:
+        from types import SimpleNamespace
+
+        return SimpleNamespace(samples=self.samples, forecast=self.held_out_forecast())
+
     def within(self, lower: Floats, upper: Floats) -> "Surrogate":
         """A faster one for inputs inside this box. Fixed inputs have lower == upper; ends may be infinite.
 

@@ -14,9 +14,8 @@ import pandas as pd
 import mixopt
 from mixopt.benchmarks.harness import Findings, Settings
 from mixopt.benchmarks.tables import Case, own_case, tidy_case
+from mixopt.data.loading import read_results
 from mixopt.errors import ArgumentError
-from mixopt.fitting.models import Evidence
-from mixopt.fitting.observations import observe
 from mixopt.planning.improvement import Improvement
 from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas.program import Program
@@ -91,14 +90,14 @@ class Table:
         if not readings or any(reading.at for reading in readings):
             raise ArgumentError("the campaign suite needs goals on responses at the problem's own conditions")
         measured = [reading.response for reading in readings]
-        evidence = Evidence.of(observe(problem, case.frame))
-        rows = pd.DataFrame(evidence.columns).assign(**{"mix number": evidence.mixes}).dropna(subset=measured)
+        dataset = read_results(problem, case.frame)
+        rows = pd.DataFrame(dataset.columns).assign(**{"mix number": dataset.mixes}).dropna(subset=measured)
         for name, value in problem.fixed_conditions.items():
             rows = rows[rows[name] == value]
         first = rows.drop_duplicates("mix number")
         means = rows.groupby("mix number")[list(problem.responses)].mean().loc[first["mix number"]]
         results = {name: means[name].to_numpy() for name in means}
-        self.frame = evidence.to_frame().iloc[first.index].assign(**results).reset_index(drop=True)
+        self.frame = dataset.to_frame().iloc[first.index].assign(**results).reset_index(drop=True)
         if problem.data.group:
             self.frame[problem.data.group] = "campaign"
         self.mixes = first[problem.variables].to_numpy(float)

@@ -10,8 +10,9 @@ import mixopt
 from mixopt.benchmarks.harness import Findings, Settings, timed
 from mixopt.benchmarks.race import race_model
 from mixopt.certify.proof import certify
+from mixopt.outputs import Result
 from mixopt.problems.problem import Problem
-from mixopt.results.result import Result
+from mixopt.search.task import prepare
 from mixopt.surrogates.arrays import Floats
 from mixopt.surrogates.predictors.trees import TreeEnsemble
 
@@ -82,7 +83,8 @@ def textbook(result: Result, time_limit: float) -> dict[str, Any]:
 
     For one response on trees whose inputs are the problem's variables, with no steps.
     """
-    task, start = result.solution.task, result.solution.points[result.recommended]
+    task = prepare(result.problem, result.models, result.seed)
+    start = result.mixes.loc[result.recommended, task.region.names].to_numpy(float)
     polytope, trees = task.region.polytope, next(iter(task.models.values())).surrogate.predictor
     assert isinstance(trees, TreeEnsemble)
     highs, initial = highspy.Highs(), []

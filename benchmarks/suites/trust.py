@@ -74,7 +74,7 @@ def _matching_margin(mixes: pd.DataFrame, targets: np.ndarray, success: float) -
 def _backtest(case: Case, frame: pd.DataFrame, quick: bool) -> list[dict[str, Any]]:
     problem = case.problem
     cements = [name for name, material in problem.materials.items() if material.kind == "cement"]
-    if not cements or not problem.is_strength(case.response):
+    if not cements or problem.kind(case.response) != "strength":
         return []
     frame = frame.assign(
         cement=case.frame[cements].sum(axis=1),

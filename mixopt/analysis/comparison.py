@@ -3,22 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from os import PathLike
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from mixopt.data.dataset import LABORATORY, Dataset
+from mixopt.data.loading import read_results
+from mixopt.data.reader import Source
 from mixopt.errors import ArgumentError, did_you_mean
-from mixopt.files import to_csv, write_files
-from mixopt.fitting.cache import cache_folder
-from mixopt.fitting.mix_table import Source
-from mixopt.fitting.observations import Observations, observe
+from mixopt.files import cache_folder
+from mixopt.fitting.inputs import ModelInputs
 from mixopt.fitting.training import check_seed
-from mixopt.problems.problem import Problem
-from mixopt.report.charts import to_plotly
-from mixopt.report.comparison_page import comparison_charts, comparison_page
+from mixopt.notes import Note
+from mixopt.outputs import Comparison
+from mixopt.problems.problem import Problem, snapshot
+from mixopt.results.comparison import MIXES, ROWS, STUDIES
+from mixopt.results.terms import dimensions_of
 from mixopt.surrogates.catalogue import MODELS, make_estimator
 from mixopt.surrogates.cross_validation import Validation, cross_validate
 from mixopt.surrogates.folds import Fold, group_folds
@@ -27,37 +28,7 @@ from mixopt.surrogates.samples import Samples
 from mixopt.surrogates.tuning.nested import resuming, storage_folder
 from mixopt.surrogates.tuning.space import TUNABLE
 
-if TYPE_CHECKING:
-    from plotly.graph_objects import Figure
-
-TABLES = ("leaderboard", "scores", "predictions", "tuning")
-FILES = (*(f"{name}.csv" for name in TABLES), "compare.html")
-MIXES, ROWS, STUDIES = "unseen_mixes", "random_rows", "unseen_studies"
 _METRICS = ["r", "r2", "mse", "mae", "mape", "performance_index", "sep", "chi_square", "fit_seconds"]
-
-
-@dataclass(frozen=True, eq=False)
-class Comparison:
-    """Tidy tables that each start with `response` and `model`. A `split` says which rows were held out."""
-
-    leaderboard: pd.DataFrame  # best first, on unseen mixes; a model that could not be fitted has a `reason`
-    scores: pd.DataFrame  # every metric on every split
-    predictions: pd.DataFrame  # split, row, mix, fold, measured, predicted
-    tuning: pd.DataFrame  # each tuned model's search on all rows: tuner, trial, error, best, ... and settings
-    notes: tuple[str, ...]
-    problem: Problem
-
-    def figures(self) -> dict[str, "Figure"]:
-        """The page's figures by name, as plotly objects."""
-        return to_plotly(comparison_charts(self))
-
-    def save(self, folder: str | PathLike) -> None:
-        """Write each table as CSV, and compare.html."""
-        contents: list[str | bytes] = [
-            *(to_csv(getattr(self, name)) for name in TABLES),
-            comparison_page(self),
-        ]
-        write_files({Path(folder, name): content for name, content in zip(FILES, contents, strict=True)})
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,23 +59,19 @@ def compare(
     """
     check_seed(seed)
     names = _checked_names(models, tuner)
-    if not isinstance(problem, Problem):
-        raise ArgumentError(
-            f"expected a Problem, not a {type(problem).__name__}; read a file with mixopt.load"
-        )
+    problem = snapshot(problem)
     if not problem.responses:
         raise ArgumentError("there is nothing to compare: the problem has no [responses]")
-    observations = observe(problem, data)
-    notes = list(observations.table.notes)
+    dataset = read_results(problem, data)
+    notes = list(dataset.notes)
     entries: list[_Entry] = []
     jobs: dict[tuple[_Entry, str], list[Fold]] = {}
     for response in problem.responses:
-        rivals = [_entry(observations, response, name, tuner) for name in names]
-        splits = _splits(observations, response, seed)
+        inputs = ModelInputs(problem, dataset, response)
+        rivals, splits = [_entry(inputs, name, tuner) for name in names], _splits(inputs.dataset, seed)
         if problem.data.group and STUDIES not in splits:
-            notes.append(
-                f"{response}: every result has the same {problem.data.group}, so none can be left out"
-            )
+            text = f"{response}: every result has the same {problem.data.group}, so none can be left out"
+            notes.append(Note(text, "one-laboratory"))
         entries += rivals
         jobs |= {(entry, split): folds for entry in rivals for split, folds in splits.items()}
     with resuming(cache_folder() / "tuning"):
@@ -117,10 +84,11 @@ def compare(
     return Comparison(
         _leaderboard(scores, entries),
         scores,
-        _predictions(observations, outcomes),
+        _predictions(dataset, outcomes),
         _stack(done[len(jobs) :], ["tuner", "trial", "error", "best", "fits", "pruned", "rehearsed"]),
         tuple(notes),
         problem,
+        dimensions_of(problem),
     )
 
 
@@ -142,25 +110,22 @@ def _checked_names(models: Sequence[str] | None, tuner: str | None) -> list[str]
     return names
 
 
-def _entry(observations: Observations, response: str, model: str, tuner: str | None) -> _Entry:
-    stated = observations.problem.responses[response]
+def _entry(inputs: ModelInputs, model: str, tuner: str | None) -> _Entry:
+    stated = inputs.problem.responses[inputs.response]
     own = model == stated.model
     tuner = (tuner if model in TUNABLE else None) or (stated.tuner if own else None)
-    return _Entry(
-        response, model, tuner, dict(stated.settings) if own else {}, observations.samples(response, model)
-    )
+    return _Entry(inputs.response, model, tuner, dict(stated.settings) if own else {}, inputs.samples(model))
 
 
-def _splits(observations: Observations, response: str, seed: int) -> dict[str, list[Fold]]:
-    rows, studies = observations.rows(response), observations.table.studies
-    mixes = observations.mixes[rows]
+def _splits(dataset: Dataset, seed: int) -> dict[str, list[Fold]]:
+    mixes, studies = dataset.mixes, dataset.labels.get(LABORATORY)
     by_mix = group_folds(mixes, seed)
-    splits = {MIXES: by_mix, ROWS: group_folds(np.arange(len(rows)), seed, len(by_mix))}
-    if studies is not None and len(set(studies[rows])) > 1:
+    splits = {MIXES: by_mix, ROWS: group_folds(np.arange(len(mixes)), seed, len(by_mix))}
+    if studies is not None and len(set(studies)) > 1:
         # A mix that two studies share is unseen only if both copies stay out of training.
         splits[STUDIES] = [
             (seen[~np.isin(mixes[seen], mixes[unseen])], unseen)
-            for seen, unseen in group_folds(pd.factorize(studies[rows], use_na_sentinel=False)[0], seed)
+            for seen, unseen in group_folds(pd.factorize(studies)[0], seed)
         ]
     return splits
 
@@ -216,14 +181,12 @@ def _leaderboard(scores: pd.DataFrame, entries: list[_Entry]) -> pd.DataFrame:
     return pd.concat([part.sort_values("rmse", kind="stable") for _, part in by_response], ignore_index=True)
 
 
-def _predictions(
-    observations: Observations, outcomes: dict[tuple[_Entry, str], Validation | str]
-) -> pd.DataFrame:
+def _predictions(dataset: Dataset, outcomes: dict[tuple[_Entry, str], Validation | str]) -> pd.DataFrame:
     parts = [
         pd.DataFrame({
             **entry.label,
             "split": split,
-            "row": observations.table.rows[observations.rows(entry.response)],
+            "row": dataset.rows[dataset.measured(entry.response)],
             "mix": entry.samples.groups,
             "fold": found.fold,
             "measured": found.measured,

@@ -3,15 +3,16 @@
 import numpy as np
 import pandas as pd
 
-from mixopt.fitting.assessment import Assessment
-from mixopt.fitting.forecaster import with_bounds
-from mixopt.fitting.mix_table import Source, read_mixes
+from mixopt.data.closure import volumes
+from mixopt.data.loading import read_mixes
+from mixopt.data.reader import Source
 from mixopt.fitting.models import Models
 from mixopt.fitting.training import GivenModels, models_for
 from mixopt.problems.formulas import expression as ex
-from mixopt.problems.formulas.expression import Reading
-from mixopt.problems.formulas.requirements import VOLUME, all_limits, read_goals, readings_in
-from mixopt.problems.problem import Problem, require_problem
+from mixopt.problems.formulas.expression import Reading, with_bounds
+from mixopt.problems.formulas.requirements import all_limits, read_goals, readings_in
+from mixopt.problems.problem import Problem, snapshot
+from mixopt.problems.spec.sources import VOLUME
 
 RATIOS = (
     *("binder", "water / binder", "total_water / binder", "Ca / Si", "Si / Al", "Na / Al"),
@@ -27,16 +28,16 @@ def describe(
     `mixes` is a DataFrame, a file, or amounts by name. `compliant` says whether every limit is met, and `fails`
     lists those that are not. Models are trained if the problem has responses and data and none are given.
     """
-    require_problem(problem)
+    problem = snapshot(problem)
     if isinstance(mixes, dict | list | pd.Series):
         one = not isinstance(mixes, list) and not any(np.ndim(value) for _, value in mixes.items())
         mixes = pd.DataFrame([mixes] if one else mixes)
-    untrained = models is None and problem.data.file is None and problem.data.dataset is None
+    untrained = models is None and not problem.data.is_named
     trained = Models(problem, {}) if untrained else models_for(problem, models, seed)
-    table = read_mixes(problem, mixes, tested=False)
-    vocabulary = table.vocabulary
+    table = read_mixes(problem, mixes)
+    vocabulary, scaled = table.vocabulary(problem), trained.as_tested(table)
     # A problem that is only fitted need not say enough to work out a volume.
-    has_volume = bool(problem.maximize or problem.minimize) or table.volumes() is not None
+    has_volume = problem.has_goals or volumes(problem, table) is not None
     limits = all_limits(vocabulary, has_volume)
     goals = read_goals(vocabulary)
     unchecked = [
@@ -46,12 +47,12 @@ def describe(
     goals = [goal for goal in goals if all(r.response in trained for r in ex.readings(goal.value))]
     used = readings_in(goals, limits)
     readings = with_bounds([*map(Reading, trained), *used])
-    forecaster, inputs = trained.forecaster(table, readings)
+    forecaster, inputs = trained.forecaster(scaled, readings)
     needed = ex.variables(
         *(goal.value for goal in goals), *(each.excess for limit in limits for each in limit.comparisons)
     )
     names = list(dict.fromkeys([*table.columns, *needed]))
-    assessment = Assessment(vocabulary, limits, names, table.stack(names), readings, forecaster, inputs)
+    assessment = forecaster.assess(limits, names, table.stack(names), inputs)
 
     described = assessment.table(goals)
     extra = {text: assessment.try_formula(text) for text in (*RATIOS, "volume", *problem.formulas)}
@@ -64,5 +65,5 @@ def describe(
     fails = ["; ".join([*dict.fromkeys(texts[~row]), *unknown]) for row in assessment.met]
     described = described.assign(**{name: values for name, values in extra.items() if name not in described})
     described = described.assign(compliant=[not text for text in fails], fails=fails).set_axis(table.rows)
-    described.attrs["notes"] = [*table.notes, *trained.remarks(table)]
+    described.attrs["notes"] = [*scaled.notes, *trained.extrapolation_notes(scaled)]
     return described

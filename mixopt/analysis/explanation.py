@@ -1,102 +1,31 @@
-"""What the models have learnt, as tidy tables."""
+"""Explaining the models of a problem."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
-from os import PathLike
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mixopt.analysis import explanation_tables as tables
 from mixopt.analysis.model_view import ModelView
-from mixopt.errors import ArgumentError, Place, did_you_mean
-from mixopt.files import to_csv, write_files
-from mixopt.fitting.mix_table import MixTable, Source, read_mixes
-from mixopt.fitting.models import Evidence, Models
+from mixopt.data.dataset import Dataset
+from mixopt.data.loading import read_mixes
+from mixopt.data.reader import Source
+from mixopt.errors import ArgumentError, did_you_mean
+from mixopt.fitting.models import Models
 from mixopt.fitting.training import GivenModels, models_for
+from mixopt.outputs import Explanation
 from mixopt.problems.formulas.expression import Reading
-from mixopt.problems.problem import Problem
-from mixopt.report.charts import to_plotly
-from mixopt.report.explanation_charts import explanation_charts
-from mixopt.report.explanation_page import explanation_page
+from mixopt.problems.problem import Problem, snapshot
+from mixopt.results.explanation import ResponseExplanation
+from mixopt.results.terms import dimensions_of
 from mixopt.surrogates.catalogue import fit_estimator, make_estimator
-from mixopt.surrogates.estimators.anova import Anova
 from mixopt.surrogates.explanation.shapley import shapley_values
 from mixopt.surrogates.surrogate import Surrogate
-
-if TYPE_CHECKING:
-    from plotly.graph_objects import Figure
 
 SHAP_ROWS = 200
 BACKGROUND_ROWS = 64
 _SURFACES = ("linear", "quadratic", "cubic")
-
-
-@dataclass(frozen=True, eq=False)
-class ResponseExplanation:
-    """Effects are in the response's unit. A `value` is a number, or a category's label."""
-
-    model: str
-    unit: str | None
-    base: float  # the mean prediction on the background rows; SHAP values add to it
-    importance: pd.DataFrame  # input, mean_abs_shap, shap_share, sweep_share; the largest first
-    shap: pd.DataFrame  # row, input, value, shap
-    sweeps: pd.DataFrame  # input, value, predicted
-    pair: pd.DataFrame | None  # the two inputs and the response, on a grid
-    correlations: pd.DataFrame  # first, second, r
-    suspects: pd.DataFrame | None  # row, measured, predicted, score, reason; None without held-out errors
-    mix: pd.DataFrame | None  # input, value, shap: for the one mix
-    predicted: float | None  # for the one mix
-    connection_weights: pd.DataFrame | None  # input, mean, sd, min, max, ranked_first: for "ann"
-    anova: Anova | None  # for response surfaces
-
-    def to_dict(self) -> dict[str, Any]:
-        """Every part that is present, by name."""
-        parts = {field.name: getattr(self, field.name) for field in fields(self)}
-        if (anova := parts.pop("anova")) is not None:
-            parts |= {"anova": anova.table, **{k: v for k, v in vars(anova).items() if k != "table"}}
-        return {name: part for name, part in parts.items() if part is not None}
-
-
-@dataclass(frozen=True, eq=False)
-class Explanation(Mapping[str, ResponseExplanation]):
-    """One explanation for each response, by its name."""
-
-    problem: Problem
-    responses: dict[str, ResponseExplanation]
-    notes: tuple[str, ...] = ()
-
-    def __getitem__(self, response: str) -> ResponseExplanation:
-        return self.responses[response]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.responses)
-
-    def __len__(self) -> int:
-        return len(self.responses)
-
-    def figures(self) -> dict[str, "Figure"]:
-        """The page's figures by name, as plotly objects."""
-        return to_plotly(explanation_charts(self))
-
-    def files(self, folder: str | PathLike) -> dict[Path, str | bytes]:
-        """explain.html, and RESPONSE-TABLE.csv for each table. Single figures and equations go in the `summary`."""
-        contents: dict[Path, str | bytes] = {Path(folder, "explain.html"): explanation_page(self)}
-        for response, explained in self.items():
-            parts = explained.to_dict()
-            parts |= parts.pop("statistics", {})
-            if "left_out" in parts:
-                parts["left_out"] = "; ".join(parts["left_out"])
-            frames = {name: part for name, part in parts.items() if isinstance(part, pd.DataFrame)}
-            summary = pd.DataFrame([{name: part for name, part in parts.items() if name not in frames}])
-            for name, frame in {"summary": summary, **frames}.items():
-                contents[Path(folder, f"{response}-{name}.csv")] = to_csv(frame)
-        return contents
-
-    def save(self, folder: str | PathLike) -> None:
-        write_files(self.files(folder))
 
 
 def explain(
@@ -115,8 +44,8 @@ def explain(
     `row` alone is a row of the tested mixes. Sweeps then pass through that mix; otherwise they are averaged
     over tested ones. `pair` names the inputs of the two-input sweep, by default the two most important.
     """
-    trained = models_for(problem, models, seed)
-    if not trained or trained.evidence is None:
+    trained = models_for(problem := snapshot(problem), models, seed)
+    if not trained or trained.dataset is None:
         raise ArgumentError(
             "there is nothing to explain: the problem needs [responses], and results under [data]"
         )
@@ -124,43 +53,43 @@ def explain(
         raise ArgumentError(f"the problem has no response '{response}'{did_you_mean(response, trained)}")
     if pair is not None and (isinstance(pair, str) or len(pair) != 2 or pair[0] == pair[1]):
         raise ArgumentError("a two-input sweep needs the names of two different inputs")
-    evidence, table, amounts, notes = trained.evidence, None, None, trained.notes
+    dataset, table, amounts, notes = trained.dataset, None, None, trained.notes
     if mix is not None:
-        table = _one_mix(problem, mix, row)
-        scaled = evidence.scaled(table)
-        amounts, notes = scaled.columns, (*notes, *scaled.notes)
+        table = trained.as_tested(_one_mix(problem, mix, row))
+        amounts, notes = table.columns, (*notes, *table.notes)
     elif row is not None:
-        position = _find(evidence.rows, row, Place(evidence.origin))
-        amounts = {name: column[[position]] for name, column in evidence.columns.items()}
+        amounts = _row(dataset, row).columns
 
     explained = {}
     for name in trained if response is None else [response]:
         predicted = None if table is None else _predict(trained, table, name)
-        view = ModelView(trained, evidence, name, amounts)
-        explained[name] = _explain(trained, evidence, name, view, predicted, pair, seed)
-    return Explanation(problem, explained, notes)
+        view = ModelView(trained, dataset, name, amounts)
+        explained[name] = _explain(trained, dataset, name, view, predicted, pair, seed)
+    inputs = (name for each in explained.values() for name in each.importance["input"])
+    return Explanation(problem, explained, notes, dimensions_of(problem, inputs))
 
 
-def _one_mix(problem: Problem, mix: Any, row: Any) -> MixTable:
+def _one_mix(problem: Problem, mix: Any, row: Any) -> Dataset:
     source = pd.DataFrame([dict(mix)]) if isinstance(mix, Mapping | pd.Series) else mix
-    table = read_mixes(problem, source, tested=False)
+    table = read_mixes(problem, source)
     if row is None and len(table.rows) != 1:
         raise ArgumentError(
             f"{table.origin} holds {len(table.rows)} mixes; choose one by its row", table.origin
         )
-    at = [0 if row is None else _find(table.rows.tolist(), row, table.origin)]
-    return replace(table, rows=table.rows[at], columns={k: column[at] for k, column in table.columns.items()})
+    return table if row is None else _row(table, row)
 
 
-def _find(rows: Sequence[Any], row: Any, origin: Place) -> int:
-    found = [position for position, label in enumerate(rows) if str(label) == str(row)]
+def _row(dataset: Dataset, row: Any) -> Dataset:
+    found = np.flatnonzero([str(label) == str(row) for label in dataset.rows])
     if len(found) != 1:
-        span = f"; they run from {rows[0]} to {rows[-1]}" if len(rows) else ""
-        raise ArgumentError(f"{origin} has {len(found) or 'no'} rows labelled {row}{span}", origin)
-    return found[0]
+        span = f"; they run from {dataset.rows[0]} to {dataset.rows[-1]}" if len(dataset) else ""
+        raise ArgumentError(
+            f"{dataset.origin} has {len(found) or 'no'} rows labelled {row}{span}", dataset.origin
+        )
+    return dataset.take(found)
 
 
-def _predict(models: Models, table: MixTable, response: str) -> float:
+def _predict(models: Models, table: Dataset, response: str) -> float:
     forecaster, X = models.forecaster(table, [Reading(response)])
     if np.isnan(predicted := forecaster(X).item()):
         raise ArgumentError.at(table.place(0), f"an input of {response} has no value for this mix")
@@ -169,7 +98,7 @@ def _predict(models: Models, table: MixTable, response: str) -> float:
 
 def _explain(
     models: Models,
-    evidence: Evidence,
+    dataset: Dataset,
     response: str,
     view: ModelView,
     predicted: float | None,
@@ -183,7 +112,7 @@ def _explain(
             )
     if not view.names:
         raise ArgumentError.at(
-            evidence.origin, f"no input of {response} varies, so there is nothing to explain"
+            dataset.origin, f"no input of {response} varies, so there is nothing to explain"
         )
     shuffled = np.random.default_rng(seed).permutation(len(view.tested))
     chosen, background = np.sort(shuffled[:SHAP_ROWS]), view.tested[shuffled[:BACKGROUND_ROWS]]
@@ -204,13 +133,13 @@ def _explain(
         if not np.isclose(predicted, modelled, rtol=1e-9, atol=0):  # `air_loss` acts outside the model
             contributions.loc[len(contributions)] = [
                 "added air",
-                models.problem.added_air,
+                models.problem.air_content.added,
                 predicted - modelled,
             ]
             sweeps["predicted"] *= predicted / modelled
             grid[response] *= predicted / modelled
 
-    rows = [evidence.rows[position] for position in view.rows]
+    rows = list(map(str, dataset.rows[view.rows]))
     suspects = weights = anova = None
     if isinstance(surrogate := view.surrogate, Surrogate):
         suspects = tables.suspect_table(surrogate, rows)
@@ -229,7 +158,7 @@ def _explain(
         shap=tables.shap_table(view, view.tested[chosen], shapley, [rows[i] for i in chosen]),
         sweeps=sweeps,
         pair=grid if len(swept) == 2 else None,
-        correlations=tables.correlation_table(view, response, evidence.columns.get(response)),
+        correlations=tables.correlation_table(view, response, dataset.columns.get(response)),
         suspects=suspects,
         mix=contributions,
         predicted=predicted,

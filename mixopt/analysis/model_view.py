@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from mixopt.fitting.forecaster import input_expressions
-from mixopt.fitting.models import Evidence, Models
+from mixopt.data.dataset import Dataset
+from mixopt.fitting.models import Models
 from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas.expression import Reading, Variable
 from mixopt.problems.formulas.program import Program
-from mixopt.problems.formulas.vocabulary import Vocabulary
 from mixopt.problems.spec.conditions import encode
 from mixopt.surrogates.arrays import Floats, varies
 
@@ -17,28 +16,27 @@ from mixopt.surrogates.arrays import Floats, varies
 class ModelView:
     """The inputs are those that the response states, or else the materials and conditions that it depends on.
 
-    `tested` holds them for the measured `rows` of the evidence, and `given` for the mix to explain, if any.
+    `tested` holds them for the measured `rows` of the dataset, and `given` for the mix to explain, if any.
     Inputs that never change are left out. Derived features are recomputed, so their effect goes to their sources.
     """
 
     def __init__(
-        self, models: Models, evidence: Evidence, response: str, mix: dict[str, Floats] | None
+        self, models: Models, dataset: Dataset, response: str, mix: dict[str, Floats] | None
     ) -> None:
         problem, model = models.problem, models[response]
-        recorded = [name for name in evidence.columns if name not in (*problem.variables, *problem.responses)]
-        features = input_expressions(Vocabulary(problem, recorded), model.inputs, Reading(response))
+        features = dataset.vocabulary(problem).model_inputs(model.inputs, Reading(response))
         stated, inputs = problem.responses[response].inputs is not None, {}
         for position, (text, feature) in enumerate(zip(model.inputs, features, strict=True)):
             sources = ex.variables(feature)
-            if stated and not all(name in evidence.labels for name in sources):
+            if stated and not all(name in dataset.levels for name in sources):
                 inputs[text], features[position] = feature, ex.as_sum(Variable(text))
             else:
                 inputs |= {name: ex.as_sum(Variable(name)) for name in sources}
 
-        measured = evidence.columns.get(response, np.zeros(len(evidence.rows)))
+        measured = dataset.columns.get(response, np.zeros(len(dataset.rows)))
         self.rows = np.flatnonzero(~np.isnan(measured))
         needed = ex.variables(*inputs.values())
-        table = np.column_stack([evidence.columns[name][self.rows] for name in needed])
+        table = np.column_stack([dataset.columns[name][self.rows] for name in needed])
         if mix is not None:
             table = np.vstack([table, np.column_stack([mix[name] for name in needed])])
         values = Program(list(inputs.values()), needed)(table)
@@ -46,9 +44,9 @@ class ModelView:
         self.names = [name for name, kept in zip(inputs, self._varying, strict=True) if kept]
         self.tested, self.given = np.split(values[:, self._varying], [len(self.rows)])
         self.labels = {
-            name: {encode(level): level for level in evidence.labels[name]}
+            name: {encode(level): level for level in dataset.levels[name]}
             for name in self.names
-            if name in evidence.labels
+            if name in dataset.levels
         }
         self.surrogate, self._features = model.surrogate, Program(features, list(inputs))
         seen = self._features(values[: len(self.rows)])

@@ -1,48 +1,64 @@
-"""The parts of a result, each worked out from the solved task when it is first asked for."""
+"""From a solved task to its `Result`."""
 
 import hashlib
 import platform
 import sys
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-import mixopt
+from mixopt.analysis.age_curves import age_curves
+from mixopt.analysis.assumptions import solution_notes
 from mixopt.analysis.description import RATIOS
-from mixopt.errors import MixoptError
+from mixopt.analysis.reference import find_reference
+from mixopt.analysis.relaxation import relaxation_gains
 from mixopt.fitting.assessment import Assessment
+from mixopt.notes import Note
+from mixopt.outputs import Result
 from mixopt.problems.formulas.requirements import baseline_mix
-from mixopt.problems.problem import Problem
-from mixopt.problems.spec.materials import FACTORS
-from mixopt.search.sensitivity import relaxation_gains
+from mixopt.problems.problem import snapshot
+from mixopt.results.deferred import Deferred
+from mixopt.results.solution import COVERAGE_LEVELS, AgeCurve, HeldOut, Reference, Solution, Tested
+from mixopt.results.terms import Terms, terms_of
 from mixopt.search.task import Task
+from mixopt.search.tested import TestedMixes
 from mixopt.surrogates.arrays import Floats
+from mixopt.version import __version__
 
 NEAREST_TESTED = 3
 
 
-@dataclass(frozen=True)
-class Solution:
-    task: Task
-    points: Floats
-    seed: int
-    time_limit: float | None
-    evaluations: int
+def result_of(task: Task, points: Floats, seed: int, time_limit: float | None, evaluations: int) -> Result:
+    """For these points of the task's region."""
+    tables = _Tables(task, points, seed)
+    deferred: dict[str, Any] = {
+        name: partial(getattr, tables, name)
+        for name, field in vars(Solution).items()
+        if isinstance(field, Deferred)
+    }
+    deferred["problem"] = partial(snapshot, task.problem)  # the user's to edit
+    return Result(
+        recommended=tables.recommended,
+        goals=[
+            {"formula": goal.text, "maximize": goal.maximize, "column": goal.column} for goal in task.goals
+        ],
+        seed=seed,
+        time_limit=time_limit,
+        evaluations=evaluations,
+        models=task.models,
+        **deferred,
+    )
 
-    @property
-    def problem(self) -> Problem:
-        return self.task.problem
 
-    @cached_property
-    def values(self) -> Floats:
-        return self.task.region.values(self.points)
+class _Tables:
+    """Each deferred field of a `Solution`, as a property of the same name."""
 
-    @cached_property
-    def assessment(self) -> Assessment:
-        return self.task.assess(self.values)
+    def __init__(self, task: Task, points: Floats, seed: int) -> None:
+        self.task, self.problem, self.points, self.seed = task, task.problem, points, seed
+        self.values = task.region.values(points)
+        self.assessment = task.assess(self.values)
 
     @cached_property
     def mixes(self) -> pd.DataFrame:
@@ -59,11 +75,50 @@ class Solution:
         return int((shares.sum(axis=1) + 0.25 * shares.max(axis=1)).argmin())
 
     @property
-    def goals(self) -> list[dict[str, Any]]:
-        return [
-            {"formula": goal.text, "maximize": goal.maximize, "column": goal.column}
-            for goal in self.task.goals
-        ]
+    def terms(self) -> Terms:
+        return terms_of(self.problem, self)
+
+    @cached_property
+    def baseline(self) -> Assessment | None:
+        mix = baseline_mix(self.problem)
+        return (
+            None
+            if mix is None
+            else self.task.assess(np.array([[mix[name] for name in self.task.region.names]]))
+        )
+
+    @cached_property
+    def tested(self) -> Tested | None:
+        if (dataset := self.task.models.dataset) is None or not self.task.reported:
+            return None
+        mixes = TestedMixes(self.task, dataset)
+        return Tested(
+            mixes.measured.columns(mixes.goals),
+            np.array(list(map(str, mixes.rows)), dtype=object),
+            mixes.compliant,
+        )
+
+    @property
+    def reference(self) -> Reference | None:
+        return find_reference(self.task, self.assessment, self.baseline, self.tested)
+
+    @property
+    def curves(self) -> list[AgeCurve]:
+        return age_curves(self.task, self.values)
+
+    @property
+    def held_out(self) -> dict[str, HeldOut]:
+        found = {}
+        for name, model in self.task.models.items():
+            if (validation := model.surrogate.validation()) is not None:
+                y, forecast = validation.samples.y, validation.forecast
+                inside = [
+                    (forecast.quantile(0.5 - p / 2) <= y) & (y <= forecast.quantile(0.5 + p / 2))
+                    for p in COVERAGE_LEVELS
+                ]
+                lower = forecast.quantile(1 - self.problem.confidence(name))
+                found[name] = HeldOut(y, forecast.mean, np.mean(inside, axis=1), float((y >= lower).mean()))
+        return found
 
     @cached_property
     def units(self) -> dict[str, str | None]:
@@ -98,28 +153,33 @@ class Solution:
 
     @property
     def accuracy(self) -> pd.DataFrame:
-        return self.task.models.accuracy
+        return self.task.models.accuracy.copy()
 
     @cached_property
     def nearest(self) -> pd.DataFrame:
         task, problem = self.task, self.problem
-        if not task.neighbourhoods:
+        if not task.domains:
             return pd.DataFrame(columns=["mix", "distance", "row"])
-        around, inputs = task.neighbourhoods[0]
-        numbers, distances = around.nearest(inputs(self.values), NEAREST_TESTED)
+        domain, inputs = task.domains[0]
+        numbers, distances = domain.nearest(inputs(self.values), NEAREST_TESTED)
         pairs = pd.DataFrame({
             "mix": np.repeat(np.arange(len(numbers)), numbers.shape[1]),
             "distance": distances.ravel(),
             "tested mix": numbers.ravel(),
         })  # fmt: skip
-        tested = task.models.tested.reset_index().rename(columns={"mix": "tested mix"})
+        labels = list(task.models.dataset.labels) if task.models.dataset else []
+        tested = (
+            task.models.tested.drop(columns=labels, errors="ignore")
+            .reset_index()
+            .rename(columns={"mix": "tested mix"})
+        )
         tested = tested[tested[task.readings[0].response].notna()]
         joined = pairs.reset_index(names="pair ").merge(tested, on="tested mix")
         gap = np.zeros(len(joined))
         if problem.age in tested and problem.age is not None:  # of each tested mix, the row nearest in age
             wanted = (
                 dict(task.readings[0].at).get(problem.age)
-                or self.mixes[problem.age].to_numpy()[joined["mix"]]
+                or self.values[joined["mix"], task.region.names.index(problem.age)]
             )
             gap = np.abs(np.log1p(joined[problem.age].to_numpy(float)) - np.log1p(np.asarray(wanted, float)))
         closest = joined.iloc[np.lexsort((gap, joined["pair "]))].drop_duplicates("pair ")
@@ -128,52 +188,34 @@ class Solution:
     @cached_property
     def savings(self) -> pd.DataFrame:
         columns = ["quantity", "baseline", "recommended", "change", "percent"]
-        if (baseline := baseline_mix(self.problem)) is None:
+        if self.baseline is None:
             return pd.DataFrame(columns=columns)
-        task = self.task
-        before = (
-            task.assess(np.array([[baseline[name] for name in task.region.names]])).table(task.goals).iloc[0]
-        )
+        task, rows = self.task, []
+        before, after = (each.columns(task.goals) for each in (self.baseline, self.assessment))
         names = [*self.problem.materials, *(each.label for each in task.reported), "co2", "cost"]
-        rows = []
         for name in dict.fromkeys([*names, *(goal.column for goal in task.goals)]):
-            old, new = (
-                before.get(name, np.nan),
-                self.mixes.get(name, pd.Series(np.nan, self.mixes.index))[self.recommended],
-            )
-            if np.isfinite(old):
+            if name in before and np.isfinite(old := before[name][0]):
+                new = after[name][self.recommended]
                 rows.append((name, old, new, new - old, 100 * (new - old) / old if old else np.nan))
         return pd.DataFrame(rows, columns=columns)
 
-    @cached_property
-    def notes(self) -> list[str]:
-        problem, notes = self.problem, [*self.task.models.notes, *self.task.notes]
-        if not any(problem.is_workability(reading.response) for reading in self.task.readings):
-            notes.append("Workability was not checked: no limit or goal uses a slump or flow response.")
-        if problem.standard is not None:
-            notes.append(problem.standard.not_checked)
-            if not problem.responses:
-                notes.append("Strength was not checked: the problem has no test results.")
-        if any(problem.air_factor(name) < 1 for name in problem.responses):
-            notes.append(
-                f"Strength was reduced by air_loss for {problem.added_air:g}% more air than the data had."
-            )
-        if self.task.neighbourhoods and (far := int((self.task.distances(self.values) > 1.001).sum())):
-            notes.append(
-                f"{far} of {len(self.points)} mixes are far from every tested mix; "
-                "their predictions are extrapolations."
-            )
-        return notes + factor_notes(self.task)
+    @property
+    def notes(self) -> list[Note]:
+        return [*self.task.models.notes, *self.task.notes, *solution_notes(self.task, self.values)]
 
     @cached_property
     def record(self) -> dict[str, Any]:
-        evidence = self.task.models.evidence
+        dataset = self.task.models.dataset
         data = None
-        if evidence is not None:
+        if dataset is not None:
             digest = hashlib.sha256(
-                b"".join(column.tobytes() for column in evidence.columns.values())
+                b"".join(column.tobytes() for column in dataset.columns.values())
             ).hexdigest()
-            data = {"origin": evidence.origin, "rows": len(evidence.rows), "values_sha256": digest}
+            data = {
+                "origin": str(dataset.origin.without_folder()),
+                "rows": len(dataset.rows),
+                "values_sha256": digest,
+            }
         libraries = ("numpy", "pandas", "numba", "scipy", "sklearn", "xgboost", "pymoo")
         loaded = {
             name: getattr(sys.modules[name], "__version__", None) for name in libraries if name in sys.modules
@@ -184,30 +226,9 @@ class Solution:
                 name: {
                     "model": model.surrogate.model,
                     "inputs": model.inputs,
-                    "settings": getattr(model.surrogate, "settings", {}),
+                    "settings": model.surrogate.settings,
                 }
                 for name, model in self.task.models.items()
             },
-            "versions": {"mixopt": mixopt.__version__, "python": platform.python_version(), **loaded},
+            "versions": {"mixopt": __version__, "python": platform.python_version(), **loaded},
         }
-
-
-def factor_notes(task: Task) -> list[str]:
-    """Which figures behind the result are the library's placeholders, and which are unknown."""
-    problem, notes = task.problem, []
-    for factor in FACTORS if problem.basis == "volume" else FACTORS[1:]:
-        try:
-            task.vocabulary.quantities.factor_sum("volume" if factor == "density" else factor)
-        except MixoptError:
-            unknown = [
-                name for name, material in problem.materials.items() if material.factor(factor) is None
-            ]
-            notes.append(
-                f"The {factor} of {', '.join(unknown)} is not given, so the mixes' {factor} is unknown."
-            )
-            continue
-        if names := [name for name, material in problem.materials.items() if material.is_placeholder(factor)]:
-            notes.append(
-                f"The {factor} of {', '.join(names)} is a placeholder from the library; give your own."
-            )
-    return notes

@@ -13,10 +13,10 @@ from mixopt.certify.terms import TreeTerm, tree_term
 from mixopt.errors import MethodError
 from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas.expression import Expression, Sum, Variable
-from mixopt.problems.formulas.requirements import NEAR_DATA, Goal, compare
-from mixopt.problems.region import moves
+from mixopt.problems.formulas.requirements import Goal, compare
 from mixopt.problems.region.linear import LinearProgram, Row
 from mixopt.problems.region.polytope import MARGIN
+from mixopt.problems.spec.sources import NEAR_DATA
 from mixopt.search.task import Task
 from mixopt.surrogates.arrays import Floats
 from mixopt.surrogates.predictors.trees import TreeEnsemble
@@ -104,8 +104,7 @@ class Claim:
         """The region's rows. Each equality is two, with all the play that the search has for rounding."""
         polytope = self.task.region.polytope
         largest = np.abs(list(self.task.region.box.values())).max(axis=1)
-        size = np.where(polytope.b == 0, np.abs(polytope.A) @ largest / 2, np.abs(polytope.b))
-        play, first = polytope.leeway[moves.PLAY] * size + MARGIN, polytope.equalities
+        play, first = polytope.play(largest) + MARGIN, polytope.equalities
         rows = [Row(weights, most) for weights, most in zip(polytope.A, polytope.b + play, strict=True)]
         return rows + [Row(-polytope.A[i], play[i] - polytope.b[i]) for i in range(first)]
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from mixopt.certify.branching import BranchAndBound
 from mixopt.certify.claim import Claim
-from mixopt.errors import MethodError
+from mixopt.errors import ArgumentError
+from mixopt.outputs import Result
 from mixopt.problems.formulas import expression as ex
-from mixopt.problems.formulas.expression import Sum
-from mixopt.results.result import Result
-from mixopt.search.task import Task
+from mixopt.problems.spec.conditions import encode
+from mixopt.search.task import Task, pose
 from mixopt.surrogates.arrays import Floats
 
 TIME_LIMIT = 60.0
@@ -30,14 +30,25 @@ def certify(result: Result, time_limit: float = TIME_LIMIT) -> dict[str, Any]:
     `time_limit` seconds the bound is still proven, but it may be loose.
     """
     if not (isinstance(time_limit, int | float | np.number) and 0 < time_limit < np.inf):
-        raise MethodError(f"the proof's time limit should be a number above zero, not {time_limit!r}")
-    start, solution = time.perf_counter(), result.solution
-    task, values = solution.task, solution.values[[solution.recommended]]
+        raise ArgumentError(f"the proof's time limit should be a number above zero, not {time_limit!r}")
+    if result.models is None:
+        raise ArgumentError("this result was read from a file and has no models; solve its problem again")
+    start, task = time.perf_counter(), pose(result.models)
+    mix, categories = result.mixes.iloc[result.recommended], task.problem.conditions
+    values = np.array(
+        [
+            [
+                encode(mix[name]) if name in categories and categories[name].choices else mix[name]
+                for name in task.region.names
+            ]
+        ],
+        dtype=float,
+    )
     claim = Claim.of(task)
     goal, assessment = claim.goal, task.assess(values)
-    plain, *losses = assessment.compute([_plain(goal.loss), goal.loss, *(each.loss for each in claim.held)])[
-        0
-    ]
+    plain, *losses = assessment.compute(
+        [ex.at_prediction(goal.loss), goal.loss, *(each.loss for each in claim.held)]
+    )[0]
     search = BranchAndBound(claim.model(losses[1:]), claim.gain(plain))
     search.run(time_limit - (time.perf_counter() - start))
 
@@ -63,10 +74,6 @@ def certify(result: Result, time_limit: float = TIME_LIMIT) -> dict[str, Any]:
     return result.certificate
 
 
-def _plain(formula: Sum) -> Sum:
-    return ex.substitute(formula, {reading: reading.plain for reading in ex.readings(formula)})
-
-
 def _relaxed(claim: Claim) -> list[str]:
     """Where the proof admits more than the search does. The bound holds all the same, but may be out of reach."""
     task, relaxed = claim.task, []
@@ -78,7 +85,7 @@ def _relaxed(claim: Claim) -> list[str]:
             relaxed.append(
                 f"takes {response} at the most favourable of the tested ages that it is worked out from"
             )
-    if task.problem.search.stay_near_data and task.neighbourhoods:
+    if task.stays_near:
         relaxed.append("admits mixes far from the tested ones")
     return relaxed
 
@@ -90,8 +97,7 @@ def _better_mix(claim: Claim, point: Floats, losses: list[float]) -> dict[str, A
     assessment = task.assess(values)
     gains = losses - assessment.compute([each.loss for each in (claim.goal, *claim.held)])[0]
     noise = 1e-9 * np.abs(losses)
-    far = task.problem.search.stay_near_data and task.neighbourhoods and task.distances(values)[0] > 1
-    if far or not (assessment.met.all() and gains[0] > noise[0] and (gains >= -noise).all()):
+    if not (task.admits(assessment)[0] and gains[0] > noise[0] and (gains >= -noise).all()):
         return None
     row = assessment.table(task.goals).dropna(axis=1).to_dict("records")[0]
     return {str(name): value for name, value in row.items()}

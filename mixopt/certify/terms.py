@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mixopt.errors import MethodError
-from mixopt.fitting.forecaster import input_expressions
 from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas.expression import Reading, Sum
 from mixopt.problems.formulas.program import Program
@@ -71,13 +70,13 @@ def tree_term(task: Task, formula: Sum, text: str) -> TreeTerm:
             f"use {TREE_MODELS}, or your own trees from scikit-learn or XGBoost"
         )
     trees, link = unwrapped
-    inputs = input_expressions(task.vocabulary, model.inputs, reading)
+    inputs = task.vocabulary.model_inputs(model.inputs, reading)
     sign, floor, time, times, exact = -np.sign(weight), -np.inf, None, [np.nan], True
     if isinstance(surrogate := model.surrogate, Surrogate):
         floor = 0.0 if surrogate.samples.non_negative else floor
         if surrogate.samples.rising and (time := surrogate.samples.time) is not None:
             times, exact = _times(task, surrogate, inputs[time], sign > 0, text)
-    kept = problem.air_factor(reading.response)
+    kept = problem.air_content.factor(reading.response)
 
     def loss(total: float) -> float:
         with np.errstate(over="ignore"):

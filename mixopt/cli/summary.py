@@ -3,8 +3,8 @@
 import pandas as pd
 
 from mixopt.cli import terminal
-from mixopt.problems.formulas.requirements import STATED
-from mixopt.results.result import Result
+from mixopt.outputs import Result
+from mixopt.problems.spec.sources import STATED
 
 
 def show_result(result: Result) -> None:
@@ -39,14 +39,12 @@ def show_result(result: Result) -> None:
 
 def _recipes(result: Result, shown: list[int]) -> pd.DataFrame:
     """One column for each mix, which fits a terminal however many materials there are."""
-    goals = {goal["column"] for goal in result.goals}
-    limited = set(result.compliance.loc[result.compliance["sign"] == "<=", "quantity"].str.partition("(")[0])
+    terms = result.terms
+    capped = {each.response for each in terms.used if each.side > 0}
     rows = []
     for name, column in result.mixes.drop(columns="recommended").iloc[shown].items():
         label = str(name)
-        idle = (
-            label.endswith("_high") and label not in goals and not any(label.startswith(r) for r in limited)
-        )
+        idle = (reading := terms.readings.get(label)) and reading.side > 0 and reading.response not in capped
         if column.isna().all() or idle:
             continue
         exact = label in result.problem.variables and result.problem.search.round

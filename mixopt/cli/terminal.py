@@ -5,9 +5,10 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from mixopt.errors import InfeasibleError
+from mixopt.errors import InfeasibleError, MixoptError
 from mixopt.files import to_json
 
 if TYPE_CHECKING:
@@ -27,10 +28,13 @@ def warn(notes: Iterable[str]) -> None:
         print(f"note: {_printable(note)}", file=sys.stderr)
 
 
-def fail(error: BaseException, as_json: bool) -> None:
+def fail(error: Exception, as_json: bool) -> None:
     print(f"error: {_printable(str(error)) or 'out of memory'}", file=sys.stderr)
     if as_json:
-        details = (
+        details: dict[str, Any] = (
+            {"code": error.code, "place": asdict(error.place)} if isinstance(error, MixoptError) else {}
+        )
+        details |= (
             {"limits": error.limits, "nearest": error.nearest} if isinstance(error, InfeasibleError) else {}
         )
         show_json({"error": str(error), **details})

@@ -3,90 +3,89 @@
 import numpy as np
 import pandas as pd
 
-from mixopt.errors import DataError
-from mixopt.fitting.mix_table import MixTable
+from mixopt.data.closure import LEAST_VOLUME, volumes
+from mixopt.data.dataset import UNNAMED_AGE, Dataset
+from mixopt.errors import DataError, Place
+from mixopt.notes import Note
+from mixopt.problems.problem import Problem
+from mixopt.problems.spec.conditions import encode
 from mixopt.problems.spec.materials import BINDER
-from mixopt.surrogates.arrays import Ints
 from mixopt.units import convert, find_unit
 
 LEAST_MIXES = 5
 STRONGEST = 500.0  # MPa: well above ultra-high-performance concrete
-LEAST_VOLUME = 0.75  # m3: less means that materials are missing, or that amounts are not per cubic metre
-ODD_VOLUME = 1.6  # times the table's median, or as far below it
 
 
-def check_results(table: MixTable) -> None:
+def check_results(problem: Problem, dataset: Dataset) -> None:
     """Refuse strengths that cannot be in their stated unit."""
-    problem = table.problem
     for name in problem.responses:
         unit = find_unit(problem.unit(name))
-        if name not in table.columns or unit is None or unit.base != "MPa" or unit.name == "GPa":
+        if name not in dataset.columns or unit is None or unit.base != "MPa" or unit.name == "GPa":
             continue
-        values = table.columns[name]
+        values = dataset.columns[name]
         if "modulus" in name.lower() or np.isnan(values).all():
             continue
         megapascals, row = convert(values, unit.name, "MPa"), int(np.nanargmax(values))
         if megapascals[row] > STRONGEST:
             raise DataError.at(
-                table.place(row),
+                dataset.place(row),
                 f"a {name} of {values[row]:g} {unit.name} is not plausible. If the column "
                 f'is in psi, put "(psi)" in its header or give the response unit = "psi"',
             )
         if unit.name == "psi" and megapascals[row] < 1:
             raise DataError.at(
-                table.origin, f'no {name} is above {values[row]:g} psi; if these are MPa, set unit = "MPa"'
+                dataset.origin, f'no {name} is above {values[row]:g} psi; if these are MPa, set unit = "MPa"'
             )
-        if np.nanmin(values) < 0 and problem.is_strength(name):
+        if np.nanmin(values) < 0 and problem.kind(name) == "strength":
             row = int(np.nanargmin(values))
-            raise DataError.at(table.place(row), f"{name} is {values[row]:g}; leave a missing result empty")
+            raise DataError.at(dataset.place(row), f"{name} is {values[row]:g}; leave a missing result empty")
 
 
-def check_analyses(table: MixTable) -> None:
-    for name, material in table.problem.materials.items():
-        silica = table.columns.get(f"{name}.SiO2")
+def check_analyses(problem: Problem, dataset: Dataset) -> None:
+    for name, material in problem.materials.items():
+        silica = dataset.columns.get(f"{name}.SiO2")
         if silica is not None and material.kind in BINDER and 0 < silica.max() <= 1:
             raise DataError.at(
-                table.origin,
+                dataset.origin,
                 f"{name}.SiO2 is at most {silica.max():g}; oxides are mass percent, not fractions",
             )
 
 
-def is_per_cubic_metre(table: MixTable) -> bool:
-    """Whether the rows are whole concrete or mortar mixes. A problem with goals on the volume basis needs that."""
-    if (volumes := table.volumes()) is None:
-        return False
-    typical = float(np.median(volumes))
-    if typical < LEAST_VOLUME:
-        if table.problem.maximize or table.problem.minimize:
-            raise DataError.at(
-                table.origin,
-                f"the materials of a typical row fill {typical:.3g} m3, not 1 m3. List every material "
-                'in kg/m3 and check the densities, or set basis = "mass" if the amounts are parts or batch masses',
-            )
-        return False
-    for row in np.flatnonzero((volumes > ODD_VOLUME * typical) | (volumes < typical / ODD_VOLUME))[:1]:
+def check_enough_mixes(dataset: Dataset, response: str) -> None:
+    if (count := len(np.unique(dataset.mixes[dataset.measured(response)]))) < LEAST_MIXES:
         raise DataError.at(
-            table.place(row),
-            f"its materials fill {volumes[row]:.2f} m3, against {typical:.2f} m3 for a typical "
-            "row; check it for a mistyped amount or another unit",
-        )
-    return True
-
-
-def check_enough_mixes(table: MixTable, response: str, mixes: Ints) -> None:
-    if (count := len(np.unique(mixes))) < LEAST_MIXES:
-        raise DataError.at(
-            table.origin,
+            dataset.origin,
             f"too few mixes: {response} was measured on {count}, and a model needs at least "
             f"{LEAST_MIXES}. `mixopt design` plans a first set",
         )
 
 
-def duplicate_notes(table: MixTable) -> list[str]:
-    repeated = pd.DataFrame(table.columns).duplicated().to_numpy()
-    if not repeated.any():
+def check_can_design(problem: Problem, dataset: Dataset) -> None:
+    """A table that is good enough to fit may still be no basis for a mix to cast."""
+    if not problem.has_goals:
+        return
+    ages = {encode(age) for age in set(dataset.labels.get(UNNAMED_AGE, ())) if age}
+    if len(ages) > 1 and problem.responses_of("strength"):
+        raise DataError(
+            f"{dataset.origin} holds results at several ages, and the problem does not say which to design for; "
+            "add it under [conditions], as in age = 28",
+            Place(key="conditions"),
+        )
+    if (
+        dataset.volume_tolerance is None
+        and (filled := volumes(problem, dataset)) is not None
+        and np.median(filled) < LEAST_VOLUME
+    ):
+        raise DataError.at(
+            dataset.origin,
+            f"the materials of a typical row fill {np.median(filled):.3g} m3, not 1 m3. List every material "
+            'in kg/m3 and check the densities, or set basis = "mass" if the amounts are parts or batch masses',
+        )
+
+
+def duplicate_notes(dataset: Dataset) -> list[Note]:
+    if not (repeated := pd.DataFrame(dataset.columns).duplicated().to_numpy()).any():
         return []
-    return [
-        f"{repeated.sum()} rows are duplicates of earlier ones, results included "
-        f"(first: {table.place(int(repeated.argmax()))}); they were kept."
-    ]
+    first = dataset.place(int(repeated.argmax())).without_folder()
+    text = f"{repeated.sum()} rows are duplicates of earlier ones, results included (first: {first}); they were kept."
+    return [Note(text, "duplicate-rows", first)]

@@ -17,14 +17,17 @@ class Field:
     """A column to look for: under its header in `[data] columns`, else under its own name."""
 
     name: str
-    role: Literal["amount", "number", "age", "label", "result"]
+    role: Literal["amount", "number", "age", "category", "label", "date", "result"]
     unit: str | None = None  # what the values are wanted in
     specimen: str | None = None  # of a strength: "cube" or "cylinder"
+    choices: tuple = ()  # of a category
+    header: str | None = None  # to look under in place of its name
 
 
 def find_columns(sheet: Sheet, field: Field, data: DataSource) -> list[Column]:
     """None or one; for a result, those of all its ages and specimens."""
-    stated = data.columns.get(field.name)
+    name = field.header or field.name
+    stated = data.columns.get(name)
     if isinstance(stated, list):
         if field.role != "result" and len(stated) > 1:
             raise TableError.at(f"data.columns.{field.name}", "only a response can have several columns")
@@ -33,7 +36,7 @@ def find_columns(sheet: Sheet, field: Field, data: DataSource) -> list[Column]:
             for header in (header for header, column in found.items() if column is None):
                 raise no_column(sheet, header)
             return list(dict.fromkeys(column for column in found.values() if column))
-    for header in ([stated] if isinstance(stated, str) else []) + [field.name]:
+    for header in ([stated] if isinstance(stated, str) else []) + [name]:
         if field.role == "result" and (family := _family(sheet, header, field)):
             return family
         if (column := find_one(sheet, header)) is not None:

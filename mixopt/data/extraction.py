@@ -8,6 +8,7 @@ import pandas as pd
 
 from mixopt.data import replicates
 from mixopt.data.column_matching import Field, find_columns, find_one, no_column
+from mixopt.data.dataset import LABORATORY
 from mixopt.data.unit_conversion import PARTS, converted, wanted_unit, written_unit
 from mixopt.errors import TableError
 from mixopt.notes import Note
@@ -15,6 +16,7 @@ from mixopt.problems.spec.conditions import encode
 from mixopt.problems.spec.data_source import DataSource
 from mixopt.surrogates.arrays import Bools, Floats, Ints
 from mixopt.tables.cells import BLANK, ERROR, MARK, NUMBER, TEXT, as_text, complaint
+from mixopt.tables.dates import read_dates
 from mixopt.tables.headers import parse
 from mixopt.tables.sheet import Column, Sheet
 from mixopt.units import convert, find_unit
@@ -80,7 +82,9 @@ class Extraction:
             for column in columns:
                 other = users.setdefault(column, field)
                 roles = {field.role, other.role}
-                if other != field and (roles == {"amount"} or ("result" in roles and len(roles) > 1)):
+                if other != field and (
+                    roles == {"amount"} or ("result" in roles and len(roles - {"label"}) > 1)
+                ):
                     raise TableError.at(
                         self.sheet.origin,
                         f"the column '{column.title}' would be both {other.name} and {field.name}",
@@ -109,9 +113,9 @@ class Extraction:
                     raise no_column(sheet, header)
                 self._note("where-ignored", f"There is no column '{header}', so no rows were left out by it.")
                 continue
-            cells = sheet.categories(column, self._from(column, rows, mixes)).tolist()
-            codes = {cell: encode(cell) for cell in dict.fromkeys(cells)}
             values = wanted if isinstance(wanted, list) else [wanted]
+            cells = self._labels(column, self._from(column, rows, mixes), values).tolist()
+            codes = {cell: encode(cell) for cell in dict.fromkeys(cells)}
             for value in values if self.own else ():
                 if encode(value) not in codes.values():
                     raise TableError.at(
@@ -139,8 +143,10 @@ class Extraction:
             kinds = column.scan.kinds[self._from(column, rows, mixes)]
             if field.role == "amount" and self.data.blanks_are_zero:
                 gaps |= (kinds == TEXT) | (kinds == ERROR)
-            else:
-                gaps |= kinds == BLANK if field.role == "label" else kinds != NUMBER
+            elif field.role == "category" or field.name == LABORATORY:
+                gaps |= kinds == BLANK
+            elif field.role not in ("label", "date"):
+                gaps |= kinds != NUMBER
         amounts = [
             each.scan.kinds[mixes[rows]] != NUMBER for f, each in self.inputs.items() if f.role == "amount"
         ]
@@ -148,9 +154,12 @@ class Extraction:
 
     def _input(self, field: Field, column: Column, rows: Ints) -> np.ndarray:
         kinds = column.scan.kinds[rows]
-        if field.role == "label":
+        if field.role == "date":
+            return read_dates(self.sheet, column, rows)
+        if field.role == "category" or field.name == LABORATORY:
             self._refuse(column, rows, (kinds == BLANK) | (kinds == ERROR), "")
-            return self.sheet.categories(column, rows)
+        if field.role in ("category", "label"):
+            return self._labels(column, rows, field.choices)
         values = self._values(field, column, rows)
         if kinds.any():
             gaps = (kinds == BLANK) | (kinds == MARK)
@@ -180,6 +189,12 @@ class Extraction:
                 f"an {field.role} cannot be negative ({as_text(column.cells[row])})",
             )
         return values
+
+    def _labels(self, column: Column, rows: Ints, known: Sequence) -> np.ndarray:
+        """Text, unless the labels that the problem knows are numbers."""
+        if known and not any(isinstance(label, str) for label in known):
+            return self.sheet.categories(column, rows, by_value=True)
+        return self.sheet.texts(column, rows)
 
     def _refuse(self, column: Column, rows: Ints, faulty: Bools, advice: str, *settings: str) -> None:
         if faulty.any():

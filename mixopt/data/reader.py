@@ -1,44 +1,44 @@
 """The columns that a problem asks for, from a file or a DataFrame."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from mixopt.data.column_matching import Field as Field
-from mixopt.data.column_matching import find_columns
+from mixopt.data.column_matching import Field, find_columns
+from mixopt.data.dataset import UNNAMED_AGE, Dataset
 from mixopt.data.extraction import Extraction
 from mixopt.data.named_sets import DATASETS, fetch
-from mixopt.errors import MixoptError, Place, TableError, did_you_mean
+from mixopt.errors import ArgumentError, MixoptError, TableError, did_you_mean
 from mixopt.notes import Note
+from mixopt.problems.spec.conditions import encode
 from mixopt.problems.spec.data_source import DataSource
 from mixopt.tables.cells import TEXT, as_text
 from mixopt.tables.grid import Hints
 from mixopt.tables.headers import key, parse
 from mixopt.tables.sheet import Sheet
 from mixopt.tables.sources import open_file, open_frame
+from mixopt.units import in_unit
+
+Source: TypeAlias = pd.DataFrame | str | PathLike | bytes  # a table, a file's path, or a file's content
 
 
-@dataclass(frozen=True)
-class Table:
-    origin: Place
-    # One column per field that was found. Labels are as written; the rest are floats, NaN only for a missing
-    # result. The index is the row's number in the file or its label in the frame, and may repeat.
-    frame: pd.DataFrame
-    headers: tuple[str, ...]  # all of them, for messages about fields that were not found
-    notes: tuple[Note, ...] = ()
-
-
-def read_table(source: Path | pd.DataFrame | None, fields: Sequence[Field], data: DataSource) -> Table:
+def read_table(
+    source: Source | None, fields: Sequence[Field], data: DataSource, defaults: Mapping | None = None
+) -> Dataset:
     """Read `source`, by default the file or data set that `data` names.
 
     Without a result among the fields, the rows are mixes to assess: `where` does not apply, and a DataFrame keeps
-    every row.
+    every row. `defaults` are the values of fields that the table lacks. Each row counts as a mix of its own.
     """
     tested = any(field.role == "result" for field in fields)
-    notes = []
+    notes: list[Note] = []
+    if not isinstance(source, Source | None):
+        raise ArgumentError(f"give the mixes as a DataFrame or a file's path, not a {type(source).__name__}")
     if tested:
         names = [field.name for field in fields]
         for name in data.units.keys() - set(names):
@@ -48,8 +48,11 @@ def read_table(source: Path | pd.DataFrame | None, fields: Sequence[Field], data
         notes.append(Note(f"Data: {DATASETS[data.dataset].credit}.", "credit"))
     elif (source := data.file if source is None else source) is None:
         raise TableError("the problem names no [data] file")
+    elif isinstance(source, str | PathLike):
+        source = Path(source)
+        own = _is_same(source, data.file or source)
     else:
-        own = isinstance(source, Path) and _is_same(source, data.file or source)
+        own = isinstance(source, bytes) and data.file is None
     if isinstance(source, pd.DataFrame):
         sheet = open_frame(source, replace(hints_in(data, False), decimal=data.decimal))
         if not tested and len(sheet.labels) == len(source):
@@ -61,9 +64,46 @@ def read_table(source: Path | pd.DataFrame | None, fields: Sequence[Field], data
         )
         sheets = [replace(sheet, usual_decimal=sheet.usual_decimal or data.decimal) for sheet in sheets]
         notes += passed_over
-    tables = [_extract(sheet, fields, data, own) for sheet in sheets]
-    table = tables[0] if len(tables) == 1 else _join(replace(sheets[0].origin, sheet=""), sheets, tables)
-    return replace(table, notes=(*notes, *table.notes))
+    extractions = [_extraction(sheet, fields, data, own) for sheet in sheets]
+    frames, origin = [each.frame() for each in extractions], sheets[0].origin
+    if len(sheets) == 1:
+        frame, notes = frames[0], notes + extractions[0].notes
+    else:
+        frame, origin = _joined(sheets, frames), replace(origin, sheet="")
+        notes += [
+            Note(f"Sheet '{each.sheet.name}': {note}", note.code, note.place)
+            for each in extractions
+            for note in each.notes
+        ]
+    headers = tuple(column.title for column in sheets[0].columns)
+    dataset = Dataset(origin, frame.index, {}, np.arange(len(frame)), headers=headers, notes=tuple(notes))
+    for field in fields:
+        if field.name in frame:
+            _add(dataset, field, frame[field.name].to_numpy())
+        elif (value := (defaults or {}).get(field.name)) is not None:
+            _add(
+                dataset,
+                field,
+                np.full(len(frame), value if field.choices else in_unit(value, field.unit or "fraction")),
+            )
+    return dataset
+
+
+def _add(dataset: Dataset, field: Field, cells: np.ndarray) -> None:
+    if field.role in ("label", "date"):
+        dataset.labels[field.name] = cells.astype(str if field.role == "label" else "datetime64[D]")
+    elif field.role == "category":
+        index, written = pd.factorize(cells, use_na_sentinel=False)
+        codes = [encode(label) for label in written]
+        spelling = {
+            code: label if isinstance(label, str) else code
+            for code, label in zip(codes, written, strict=True)
+        }
+        spelling |= {encode(choice): choice for choice in field.choices}
+        dataset.columns[field.name] = np.array(codes)[index]
+        dataset.levels[field.name] = tuple(spelling[code] for code in sorted(set(codes)))
+    else:
+        dataset.columns[field.name] = cells.astype(float)
 
 
 def hints_in(data: DataSource, own: bool) -> Hints:
@@ -89,19 +129,16 @@ def _count_found(sheet: Sheet, fields: Sequence[Field], data: DataSource) -> int
     return sum(map(is_found, fields))
 
 
-def _extract(sheet: Sheet, fields: Sequence[Field], data: DataSource, own: bool) -> Table:
+def _extraction(sheet: Sheet, fields: Sequence[Field], data: DataSource, own: bool) -> Extraction:
     extraction = Extraction(sheet, fields, data, own)
-    if len(extraction.found) < min(2, len(fields)):
+    if len(extraction.found) < min(2, sum(not field.header for field in fields)):
         wanted = {
             key(parse(str(name)).name) for f in fields for name in (f.name, data.columns.get(f.name, f.name))
         }
         check_upright(sheet, lambda text: key(parse(text).name) in wanted)
     if not len(sheet.rows):
         raise TableError(f"{sheet.origin} has a header but no rows of numbers", sheet.origin)
-    frame = extraction.frame()
-    return Table(
-        sheet.origin, frame, tuple(column.title for column in sheet.columns), tuple(extraction.notes)
-    )
+    return extraction
 
 
 def check_upright(sheet: Sheet, is_name: Callable[[str], bool]) -> None:
@@ -116,14 +153,12 @@ def check_upright(sheet: Sheet, is_name: Callable[[str], bool]) -> None:
             )
 
 
-def _join(origin: Place, sheets: list[Sheet], tables: list[Table]) -> Table:
-    names = dict.fromkeys(name for table in tables for name in table.frame)
-    frames, notes = [], []
-    for sheet, table in zip(sheets, tables, strict=True):
-        for name in (name for name in names if name not in table.frame):
+def _joined(sheets: list[Sheet], frames: list[pd.DataFrame]) -> pd.DataFrame:
+    names = dict.fromkeys(name for frame in frames for name in frame if name != UNNAMED_AGE)
+    for sheet, frame in zip(sheets, frames, strict=True):
+        for name in (name for name in names if name not in frame):
             raise TableError(
                 f"{sheet.origin} has no column for '{name}', as the other sheets do", sheet.origin
             )
-        frames.append(table.frame.set_axis([f"{row} of sheet '{sheet.name}'" for row in table.frame.index]))
-        notes += [Note(f"Sheet '{sheet.name}': {note}", note.code, note.place) for note in table.notes]
-    return Table(origin, pd.concat(frames), tables[0].headers, tuple(notes))
+        frame.index = pd.Index([f"{row} of sheet '{sheet.name}'" for row in frame.index])
+    return pd.concat(frames).fillna({UNNAMED_AGE: ""})

@@ -12,6 +12,7 @@ from mixopt.drafting import glossary as words
 from mixopt.drafting.glossary import says
 from mixopt.drafting.guesses import Guess, condition_role, with_role
 from mixopt.errors import MixoptError
+from mixopt.problems.spec.conditions import AIR
 from mixopt.problems.spec.materials import AGGREGATE, BINDER, Material
 from mixopt.surrogates.arrays import Bools
 from mixopt.tables.cells import TEXT, as_text
@@ -142,7 +143,7 @@ def _add_conditions(
             table["choices"] = [
                 next(level for level in sheet.categories(guess.column, sheet.rows).tolist() if level != "")
             ]
-        elif guess.role != "age" and guess.base != "C" and guess.unit and guess.name != "air":
+        elif guess.role != "age" and guess.base != "C" and guess.unit and guess.name != AIR:
             table["unit"] = guess.unit
         elif guess.base == "C":
             table["unit"] = "C"

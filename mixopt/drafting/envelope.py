@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from mixopt.data.checks import LEAST_MIXES
+from mixopt.data.closure import shortfalls, volumes
+from mixopt.data.dataset import Dataset
 from mixopt.drafting.draft import Draft, is_molarity
 from mixopt.drafting.guesses import Guess, with_role
-from mixopt.fitting.observations import Observations
+from mixopt.problems.problem import Problem
 from mixopt.problems.spec.materials import AGGREGATE, BINDER
 from mixopt.surrogates.arrays import Floats, Ints
 
@@ -28,11 +30,10 @@ def outward(values: Floats) -> list[float]:
 
 
 class Envelope:
-    def __init__(self, draft: Draft, guesses: list[Guess], observations: Observations) -> None:
-        self.draft, self.guesses, self.observations = draft, guesses, observations
-        self.table, self.problem = observations.table, observations.problem
+    def __init__(self, draft: Draft, guesses: list[Guess], problem: Problem, dataset: Dataset) -> None:
+        self.draft, self.guesses, self.problem, self.dataset = draft, guesses, problem, dataset
         self.response = next(iter(self.problem.responses))
-        self.rows = observations.rows(self.response)
+        self.rows = dataset.measured(self.response)
         self.family: list[str] = []  # what the mixes that the limits describe have in common
 
     def complete(self) -> None:
@@ -46,10 +47,10 @@ class Envelope:
         for guess in with_role(self.guesses, "searched"):
             self._search(guess)
         if "age" in self.problem.conditions:
-            ages = self.table.columns["age"][self.rows]
+            ages = self.dataset.columns["age"][self.rows]
             self._set("age", {"value": USUAL_AGE if USUAL_AGE in ages else self._commonest("age", self.rows)})
         for name, material in self.draft.content["materials"].items():
-            material["range"] = outward(self.table.columns[name][self.rows])
+            material["range"] = outward(self.dataset.columns[name][self.rows])
         self._close_volume()
         self.draft.content |= {
             "maximize": [self.response],
@@ -68,12 +69,12 @@ class Envelope:
             self.draft.content["minimize"].insert(0, self.draft.content["maximize"].pop())
 
     def _count(self, rows: Ints) -> int:
-        return len(np.unique(self.observations.mixes[rows]))
+        return len(np.unique(self.dataset.mixes[rows]))
 
     def _commonest(self, name: str, rows: Ints) -> float:
         """The value that most mixes have, or of those the nearest to the middle."""
         pairs = np.unique(
-            np.column_stack([self.table.columns[name][rows], self.observations.mixes[rows]]), axis=0
+            np.column_stack([self.dataset.columns[name][rows], self.dataset.mixes[rows]]), axis=0
         )
         values, counts = np.unique(pairs[:, 0], return_counts=True)
         tied = values[counts == counts.max()]
@@ -83,7 +84,7 @@ class Envelope:
         return [name for name, material in self.problem.materials.items() if material.kind in kinds]
 
     def _values(self, formula: str) -> Floats:
-        return self.table.compute([self.table.vocabulary.formula(formula)])[self.rows, 0]
+        return self.dataset.compute([self.dataset.vocabulary(self.problem).formula(formula)])[self.rows, 0]
 
     def _set(self, name: str, setting: dict[str, Any]) -> None:
         table = setting | {
@@ -109,10 +110,10 @@ class Envelope:
     def _hold(self, guess: Guess, among: Ints) -> Ints:
         """Fix a condition at its commonest value among these rows, and return those that have it."""
         name, value = guess.name, self._commonest(guess.name, among)
-        column = self.table.columns[name]
+        column = self.dataset.columns[name]
         if guess.role == "category":
             labels = [
-                each if isinstance(each, str) or each % 1 else int(each) for each in self.table.labels[name]
+                each if isinstance(each, str) or each % 1 else int(each) for each in self.dataset.levels[name]
             ]
             levels = dict(zip(np.unique(column).tolist(), labels, strict=True))
             self._set(name, {"choices": [levels[value]]})
@@ -133,7 +134,7 @@ class Envelope:
         return among[column[among] == value]
 
     def _search(self, guess: Guess) -> None:
-        values = self.table.columns[guess.name][self.rows]
+        values = self.dataset.columns[guess.name][self.rows]
         if np.mean(values != 0) < RARE:
             self._set(guess.name, {"value": 0})
             self.draft.remark(guess.name, "most tested mixes have none")
@@ -143,14 +144,9 @@ class Envelope:
 
     def _close_volume(self) -> None:
         """If the library's densities leave every tested mix short of 1 m3, or over it, no mix in range would fit."""
-        if (volumes := self.table.volumes()) is None or not self._of(*AGGREGATE):
+        if volumes(self.problem, self.dataset) is None or not self._of(*AGGREGATE):
             return
-        air = (
-            self.table.columns["air"][self.rows] / 100
-            if "air" in self.problem.conditions
-            else self.problem.data.air
-        )
-        gaps = 1 - air - volumes[self.rows]
+        gaps = shortfalls(self.problem, self.dataset)[self.rows]
         plain = [name for name in self._of(*AGGREGATE) if self.problem.materials[name].density is None]
         if gaps.min() <= 0 <= gaps.max() or not plain:
             return

@@ -14,7 +14,7 @@ from mixopt.drafting import glossary as words
 from mixopt.drafting.glossary import Ingredient, says
 from mixopt.problems.chemistry import OXIDES
 from mixopt.problems.formulas.consistency import RESERVED
-from mixopt.problems.spec.conditions import role_of
+from mixopt.problems.spec.conditions import AIR, role_of
 from mixopt.surrogates.arrays import Floats
 from mixopt.tables.cells import NUMBER, TEXT
 from mixopt.tables.headers import USUAL_AGES
@@ -178,7 +178,7 @@ def _as_condition(guess: Guess, ingredient: Ingredient | None, result: str | Non
     elif says(words.TEMPERATURE, name) or base == "C":
         guess.become("held", identifier(re.sub(r"\btemp\b", "temperature", name) or "temperature"))
     elif says(words.AIR, name) and base in (None, "fraction"):
-        guess.become("held", "air")
+        guess.become("held", AIR)
     elif base == "mol%" or (name in map(str.lower, OXIDES) and name != "h2o"):
         guess.become(
             *(("searched", identifier(f"{name} mol pct")) if base == "mol%" else ("held", f"{name}_pct"))

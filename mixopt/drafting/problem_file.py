@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mixopt.data import checks
+from mixopt.data.loading import read_results
 from mixopt.data.reader import check_upright, hints_in
 from mixopt.drafting import glossary
 from mixopt.drafting.draft import Draft, first_draft
@@ -14,7 +15,7 @@ from mixopt.drafting.guesses import guess_columns, ingredient_in, with_role
 from mixopt.drafting.selection import name_apart, select_inputs, select_responses
 from mixopt.drafting.toml_text import comment, line, value
 from mixopt.errors import MixoptError, TableError
-from mixopt.fitting.observations import observe
+from mixopt.notes import Note
 from mixopt.problems.problem import Problem
 from mixopt.problems.spec.data_source import DataSource
 from mixopt.tables.headers import parse
@@ -28,7 +29,7 @@ class Starter:
     problem: Problem
     left_out: dict[str, str]  # header -> why
     guesses: dict[str, str]  # name -> what was guessed
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
 
 def start_problem(file: Path, folder: Path, data: DataSource | None = None) -> Starter:
@@ -48,10 +49,10 @@ def start_problem(file: Path, folder: Path, data: DataSource | None = None) -> S
     stated = data.model_dump(exclude_defaults=True) | ({"sheet": sheet.name} if notes or data.sheet else {})
     draft.content["data"] = {"file": str(file), **stated, **draft.content["data"]}
 
-    observations = observe(Problem.model_validate(draft.content))
+    dataset = read_results(drafted := Problem.model_validate(draft.content))
     for position, (name, group) in enumerate(responses.items()):
         try:
-            checks.check_enough_mixes(observations.table, name, observations.mixes[observations.rows(name)])
+            checks.check_enough_mixes(dataset, name)
         except MixoptError:
             if not position:
                 raise
@@ -59,7 +60,7 @@ def start_problem(file: Path, folder: Path, data: DataSource | None = None) -> S
             draft.content["data"].get("units", {}).pop(name, None)
             for guess in group:
                 guess.leave_out("measured on too few mixes")
-    envelope = Envelope(draft, guesses, observations)
+    envelope = Envelope(draft, guesses, drafted, dataset)
     envelope.complete()
 
     draft.content["data"]["file"] = _path_from(folder, file)
@@ -70,9 +71,7 @@ def start_problem(file: Path, folder: Path, data: DataSource | None = None) -> S
         for name, remarks in draft.remarks.items()
     }
     problem = Problem.model_validate(tomllib.loads(text))
-    return Starter(
-        text, problem, left_out, {k: v for k, v in doubts.items() if v}, (*notes, *observations.table.notes)
-    )
+    return Starter(text, problem, left_out, {k: v for k, v in doubts.items() if v}, (*notes, *dataset.notes))
 
 
 def _is_known(header: str) -> bool:

@@ -12,8 +12,9 @@ from mixopt.drafting import glossary as words
 from mixopt.drafting.glossary import says
 from mixopt.drafting.guesses import Guess, identifier, ingredient_in, with_role
 from mixopt.errors import TableError
-from mixopt.problems.problem import MAX_NAMES
+from mixopt.problems.spec.conditions import AIR
 from mixopt.problems.spec.materials import AGGREGATE, BINDER, KINDS
+from mixopt.problems.spec.specification import MAX_NAMES
 from mixopt.surrogates.arrays import Bools
 from mixopt.tables.cells import BLANK, NUMBER
 from mixopt.tables.sheet import Sheet
@@ -115,7 +116,7 @@ def select_inputs(sheet: Sheet, guesses: list[Guess], main: list[Guess]) -> None
         is_label = guess.role in ("category", "study")
         if gaps := int((kinds == BLANK).sum() if is_label else (kinds != NUMBER).sum()):
             guess.leave_out(f"it has no value in {gaps} tested rows; fill them to use it")
-        elif len(set(sheet.categories(guess.column, tested).tolist())) < 2 and guess.name != "air":
+        elif len(set(sheet.categories(guess.column, tested).tolist())) < 2 and guess.name != AIR:
             guess.leave_out("the same in every row")
     for guess in with_role(guesses, "study")[1:]:
         guess.leave_out("an identifier")

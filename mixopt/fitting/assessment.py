@@ -1,18 +1,16 @@
 """Everything that can be said of given mixes: responses with bounds, CO2, cost, and each limit's verdict."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from mixopt.errors import MixoptError
-from mixopt.fitting.forecaster import Forecaster
 from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas.expression import Reading, Sum
 from mixopt.problems.formulas.program import Program
-from mixopt.problems.formulas.requirements import EQUALITY_TOLERANCE, Comparison, Goal, Limit
+from mixopt.problems.formulas.requirements import EQUALITY_TOLERANCE, Goal, Limit
 from mixopt.problems.formulas.vocabulary import Vocabulary
 from mixopt.problems.spec.conditions import encode
 from mixopt.surrogates.arrays import Bools, Floats
@@ -22,7 +20,10 @@ COMPLIANCE = ["mix", "limit", "source", "quantity", "value", "sign", "bound", "m
 
 
 class Assessment:
-    """Of the rows `X`, whose columns are `names`. `model_inputs` are the same rows as `forecaster` takes them."""
+    """Of the rows `X`, whose columns are `names`, given their `results`, predicted or measured.
+
+    `chance_below` gives the chance that a reading of each row comes out below a value.
+    """
 
     def __init__(
         self,
@@ -30,14 +31,12 @@ class Assessment:
         limits: Sequence[Limit],
         names: list[str],
         X: Floats,
-        readings: list[Reading],
-        forecaster: Forecaster,
-        model_inputs: Floats,
+        results: Mapping[Reading, Floats],
+        chance_below: Callable[[Reading, Floats], Floats] | None = None,
     ) -> None:
-        self.vocabulary, self.names, self.X, self.readings = vocabulary, names, X, readings
+        self.vocabulary, self.names, self.X, self.readings = vocabulary, names, X, list(results)
         self.comparisons = [(limit, comparison) for limit in limits for comparison in limit.comparisons]
-        self._forecaster, self._model_inputs = forecaster, model_inputs
-        self._columns = np.hstack([X, forecaster(model_inputs)])
+        self._chance_below, self._columns = chance_below, np.column_stack([X, *results.values()])
 
     def compute(self, expressions: Sequence[Sum]) -> Floats:
         return Program(expressions, [*self.names, *self.readings])(self._columns)
@@ -45,9 +44,9 @@ class Assessment:
     @cached_property
     def _sides(self) -> tuple[Floats, Floats, Floats]:
         """Of each comparison: its quantity, its bound, and the size that tolerances are shares of."""
-        parts = [side for _, each in self.comparisons for side in (*each.cautious_sides, _size(each))]
+        parts = [side for _, each in self.comparisons for side in (*each.cautious_sides, each.size)]
         values = self.compute(parts)
-        return values[:, 0::3], values[:, 1::3], np.abs(values[:, 2::3])
+        return values[:, 0::3], values[:, 1::3], values[:, 2::3]
 
     @cached_property
     def _excess(self) -> Floats:
@@ -58,14 +57,21 @@ class Assessment:
     @cached_property
     def met(self) -> Bools:
         """(mixes, comparisons). Inequalities may be off only by floating-point error."""
-        tolerance = [EQUALITY_TOLERANCE if each.sign == "==" else 1e-12 for _, each in self.comparisons]
+        return self.met_within(0.0)
+
+    def met_within(self, play: float) -> Bools:
+        """As `met`, where limits on amounts may also be missed by this share."""
+        tolerance = [
+            max(EQUALITY_TOLERANCE if each.sign == "==" else 1e-12, play * (not ex.readings(each.excess)))
+            for _, each in self.comparisons
+        ]
         return self._excess <= tolerance * self._sides[2] + 1e-12
 
     def chance(self, position: int) -> Floats | None:
         """That a comparison holds when cast, if it is linear in one response."""
         comparison = self.comparisons[position][1]
         uncertain = ex.readings(comparison.excess)
-        if len(uncertain) != 1:
+        if len(uncertain) != 1 or self._chance_below is None:
             return None
         try:
             at = [ex.substitute(comparison.excess, {uncertain[0]: ex.number(value)}) for value in (1, 2, 3)]
@@ -75,7 +81,7 @@ class Assessment:
         slope = two - one
         if not np.allclose(three - two, slope, equal_nan=True) or not slope.all():
             return None
-        below = self._forecaster.chance_below(uncertain[0], self._model_inputs, 1 - one / slope)
+        below = self._chance_below(uncertain[0], 1 - one / slope)
         return np.where(slope > 0, below, 1 - below)
 
     def limit_chances(self) -> dict[str, Floats]:
@@ -86,8 +92,8 @@ class Assessment:
                 failing.setdefault(limit.text, []).append(1 - chance)
         return {text: np.maximum(1 - np.sum(ends, axis=0), 0) for text, ends in failing.items()}
 
-    def table(self, goals: Sequence[Goal] = ()) -> pd.DataFrame:
-        """Variables, responses with bounds, co2 and cost (NaN where a factor is unknown), other goals, chances."""
+    def columns(self, goals: Sequence[Goal] = ()) -> dict[str, np.ndarray]:
+        """Variables, responses with bounds, co2 and cost (NaN where a factor is unknown), and other goals."""
         problem = self.vocabulary.problem
         columns: dict = dict(
             zip([*self.names, *(each.label for each in self.readings)], self._columns.T, strict=True)
@@ -95,14 +101,18 @@ class Assessment:
         for name, condition in problem.conditions.items():
             if condition.is_text and name in columns:
                 labels = {encode(choice): choice for choice in condition.choices or ()}
-                columns[name] = [labels.get(code) for code in columns[name].tolist()]
+                columns[name] = np.array([labels.get(code) for code in columns[name].tolist()], dtype=object)
         for name in ("co2", "cost") if problem.materials else ():
             columns[name] = self.try_formula(name)
         for goal in goals:
             if goal.column not in columns:
                 columns[goal.column] = self.compute([goal.value])[:, 0]
-        columns |= {f"chance({text})": chance for text, chance in self.limit_chances().items()}
-        return pd.DataFrame(columns)
+        return columns
+
+    def table(self, goals: Sequence[Goal] = ()) -> pd.DataFrame:
+        """The columns, then the chance of each limit on a response."""
+        chances = {f"chance({text})": chance for text, chance in self.limit_chances().items()}
+        return pd.DataFrame(self.columns(goals) | chances)
 
     def try_formula(self, text: str) -> Floats:
         """Its values, or NaN where the problem lacks a figure that it needs."""
@@ -133,13 +143,3 @@ class Assessment:
             *(array.ravel() for array in (bounds, self.met, binds, chances)),
         ]
         return pd.DataFrame(dict(zip(COMPLIANCE, columns, strict=True)))
-
-
-def _size(comparison: Comparison) -> Sum:
-    """The bound; or where that is zero, as in a - b == 0, the quantity's positive terms."""
-    quantity, bound = comparison.cautious_sides
-    return (
-        bound
-        if bound != ex.ZERO
-        else replace(quantity, terms=tuple(t for t in quantity.terms if t[1] > 0), constant=0.0)
-    )

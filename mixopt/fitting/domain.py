@@ -1,4 +1,4 @@
-"""Where a response was tested: each input's range, and the distance to the nearest tested mix."""
+"""Where a model applies: each input's tested range, and the distance to the nearest tested mix."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,14 +7,15 @@ import numpy as np
 
 from mixopt.surrogates.arrays import Bools, Floats, Ints
 from mixopt.surrogates.distances import least_distances, single
-from mixopt.surrogates.storage import Stored
 
 MAX_ANCHORS = 1000
+EDGE = 1.001  # of distance, with room for single precision
+RANGE_PLAY = 0.02  # of a range's end: rounding and weighing steps pass it by this much
 TYPICAL_GAP = 0.8  # the quantile of tested mixes' distances to their nearest neighbour that counts as near
 
 
 @dataclass(frozen=True, eq=False)
-class Neighbourhood(Stored):
+class ApplicabilityDomain:
     inputs: tuple[str, ...]  # formulas
     lower: Floats
     upper: Floats
@@ -23,7 +24,7 @@ class Neighbourhood(Stored):
     numbers: Ints  # of those mixes
 
     @classmethod
-    def around(cls, inputs: list[str], X: Floats, mixes: Ints, ignored: Bools) -> "Neighbourhood":
+    def around(cls, inputs: list[str], X: Floats, mixes: Ints, ignored: Bools) -> "ApplicabilityDomain":
         numbers, first = np.unique(mixes, return_index=True)
         lower, upper, spread = X.min(axis=0), X.max(axis=0), X[first].std(axis=0)
         counted = ~ignored & (spread > 1e-9 * np.maximum(np.abs(lower), np.abs(upper)))
@@ -46,10 +47,15 @@ class Neighbourhood(Stored):
         """To the nearest tested mix. Up to 1 is near: four in five tested mixes have a neighbour that close."""
         return least_distances(single(X * self.weights), self._anchors, False)
 
-    def outside(self, X: Floats) -> Bools:
-        """Whether each row has an input beyond its tested range."""
-        room = 1e-6 * np.abs(self.upper)
-        return np.asarray(((self.lower - room > X) | (self.upper + room < X)).any(axis=1))
+    def contains(self, X: Floats) -> Bools:
+        """Whether each row is near the data: inside every tested range, and within a distance of 1."""
+        lower, upper = (
+            self.lower - RANGE_PLAY * np.abs(self.lower),
+            self.upper + RANGE_PLAY * np.abs(self.upper),
+        )
+        return np.asarray(
+            ((lower - 1e-9 <= X) & (upper + 1e-9 >= X)).all(axis=1) & (self.distance(X) <= EDGE)
+        )
 
     def nearest(self, X: Floats, count: int) -> tuple[Ints, Floats]:
         """The numbers of the tested mixes nearest to each row, and their distances."""

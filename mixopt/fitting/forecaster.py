@@ -1,46 +1,29 @@
 """From rows of mixes to responses and their bounds. The search, the results and `predict` all come through here."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from mixopt.fitting.domain import Neighbourhood
-from mixopt.fitting.regressors import Uncalibrated
+from mixopt.fitting.assessment import Assessment
+from mixopt.fitting.domain import ApplicabilityDomain
 from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas.expression import Reading, Sum, Variable
 from mixopt.problems.formulas.program import Program
+from mixopt.problems.formulas.requirements import Limit
 from mixopt.problems.formulas.vocabulary import Vocabulary
-from mixopt.problems.spec.conditions import encode
 from mixopt.surrogates.arrays import Floats
-from mixopt.surrogates.storage import Stored
 from mixopt.surrogates.surrogate import Forecast, Surrogate
 
 Box = Mapping[str, tuple[float, float]]
 
 
 @dataclass(frozen=True, eq=False)
-class ResponseModel(Stored):
+class ResponseModel:
     inputs: tuple[str, ...]  # formulas, in the surrogate's order
-    surrogate: Surrogate | Uncalibrated
-    neighbourhood: Neighbourhood | None = None
-
-
-def with_bounds(readings: Sequence[Reading]) -> list[Reading]:
-    """Each distinct reading followed by its bounds on a single test, then any other bound that was listed."""
-    full = [replace(reading.plain, side=side) for reading in readings for side in (0, -1, 1)]
-    return list(dict.fromkeys([*full, *(reading for reading in readings if reading.side)]))
-
-
-def input_expressions(vocabulary: Vocabulary, formulas: Sequence[str], reading: Reading) -> list[Sum]:
-    """A model's inputs at the reading's conditions. A category on its own stands for its code."""
-    at: dict[ex.Expression, Sum] = {Variable(name): ex.number(encode(value)) for name, value in reading.at}
-    place = f"responses.{reading.response}.inputs"
-    lowered = [
-        Variable(text) if text in vocabulary.conditions else vocabulary.formula(text, place)
-        for text in formulas
-    ]
-    return [ex.substitute(expression, at) for expression in lowered]
+    surrogate: Surrogate
+    domain: ApplicabilityDomain | None = None
 
 
 class Forecaster:
@@ -57,17 +40,18 @@ class Forecaster:
     ) -> None:
         problem = vocabulary.problem
         plain = list(dict.fromkeys(reading.plain for reading in readings))
-        inputs = {each: input_expressions(vocabulary, models[each.response].inputs, each) for each in plain}
+        inputs = {each: vocabulary.model_inputs(models[each.response].inputs, each) for each in plain}
         self.columns = columns or ex.variables(
             *(expression for group in inputs.values() for expression in group)
         )
+        self._vocabulary, self._readings = vocabulary, list(readings)
         self._programs = {each: Program(inputs[each], self.columns) for each in plain}
         self._surrogates = {each: models[each.response].surrogate for each in plain}
         if box is not None:
             self._surrogates = {
                 each: self._surrogates[each].within(*_ranges(inputs[each], box)) for each in plain
             }
-        self._kept = {each: problem.air_factor(each.response) for each in plain}
+        self._kept = {each: problem.air_content.factor(each.response) for each in plain}
         self._wanted = [
             (
                 plain.index(reading.plain),
@@ -97,13 +81,21 @@ class Forecaster:
             values[:, column] = forecast.quantile(level, of_mean) * (kept * defined)
         return values
 
-    def chance_below(self, reading: Reading, X: Floats, value: Floats) -> Floats:
+    def assess(
+        self, limits: Sequence[Limit], names: list[str], X: Floats, inputs: Floats | None = None
+    ) -> Assessment:
+        """Of the rows `X`, whose columns are `names`. `inputs` are the same rows in `columns`, if those differ."""
+        inputs = X if inputs is None else inputs
+        results = dict(zip(self._readings, self(inputs).T, strict=True))
+        return Assessment(self._vocabulary, limits, names, X, results, partial(self._chance_below, inputs))
+
+    def _chance_below(self, X: Floats, reading: Reading, value: Floats) -> Floats:
         """That a test of each row, or its mean if the reading says so, comes out below the value."""
         forecast, defined = _forecast(self._surrogates[reading.plain], self._programs[reading.plain](X))
         return forecast.chance_below(value / self._kept[reading.plain], reading.of_mean) * defined
 
 
-def _forecast(surrogate: Surrogate | Uncalibrated, inputs: Floats) -> tuple[Forecast, Floats | float]:
+def _forecast(surrogate: Surrogate, inputs: Floats) -> tuple[Forecast, Floats | float]:
     """The forecast, and a factor that is NaN for rows on which an input has no value."""
     finite = np.isfinite(inputs)
     if finite.all():

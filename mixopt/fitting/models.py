@@ -1,6 +1,6 @@
-"""The trained models of a problem: what they predict, how well, and their file."""
+"""The trained models of a problem: what they predict, and how well."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
@@ -10,77 +10,29 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mixopt.errors import FileError, MixoptError, ModelError, Place
-from mixopt.files import write_files
-from mixopt.fitting.forecaster import Forecaster, ResponseModel, input_expressions, with_bounds
-from mixopt.fitting.mix_table import VOLUME_TOLERANCE, MixTable, Source, read_mixes
-from mixopt.fitting.observations import Observations
-from mixopt.problems.formulas.expression import Reading
+from mixopt.data.closure import at_unit_volume
+from mixopt.data.dataset import UNNAMED_AGE, Dataset
+from mixopt.data.loading import read_mixes
+from mixopt.data.reader import Source
+from mixopt.errors import ArgumentError, Place, UntestedError
+from mixopt.fitting.forecaster import Forecaster, ResponseModel
+from mixopt.fitting.model_file import read_models, write_models
+from mixopt.notes import Note, caution
+from mixopt.problems.formulas.expression import Reading, with_bounds
 from mixopt.problems.problem import Problem
 from mixopt.problems.spec.conditions import encode
-from mixopt.surrogates import storage
-from mixopt.surrogates.arrays import Floats, Ints
+from mixopt.surrogates.arrays import Floats
 from mixopt.surrogates.metrics import metrics
-from mixopt.surrogates.storage import Stored
-from mixopt.surrogates.surrogate import Surrogate
-
-
-@dataclass(frozen=True, eq=False)
-class Evidence(Stored):
-    """The table that models learnt from, kept with them."""
-
-    origin: str
-    rows: tuple[str, ...]
-    columns: dict[str, Floats]
-    labels: dict[str, tuple]
-    mixes: Ints
-    per_cubic_metre: bool
-    volume_tolerance: float = VOLUME_TOLERANCE
-    unvaried: tuple[str, ...] = ()
-
-    @classmethod
-    def of(cls, observations: Observations) -> "Evidence":
-        table = observations.table
-        labels = {name: tuple(levels) for name, levels in table.labels.items()}
-        rows = tuple(map(str, table.rows.tolist()))
-        return cls(
-            str(table.origin),
-            rows,
-            table.columns,
-            labels,
-            observations.mixes,
-            observations.per_cubic_metre,
-            observations.volume_tolerance,
-            observations.unvaried,
-        )
-
-    def scaled(self, table: MixTable) -> MixTable:
-        """Other mixes, scaled as the tested ones were."""
-        return table.at_unit_volume(self.volume_tolerance) if self.per_cubic_metre else table
-
-    def designs(self, problem: Problem) -> tuple[Ints, Ints]:
-        """Each design's first row, and each row's design: its mix, and its age too if the problem leaves that open."""
-        keys: list[np.ndarray] = [self.mixes]
-        if problem.age in self.columns and problem.age not in problem.fixed_conditions:
-            keys.append(self.columns[str(problem.age)])
-        _, first, inverse = np.unique(np.column_stack(keys), axis=0, return_index=True, return_inverse=True)
-        return first, inverse
-
-    def to_frame(self) -> pd.DataFrame:
-        frame = pd.DataFrame({"mix": self.mixes} | self.columns, index=pd.Index(self.rows, name="row"))
-        for name, levels in self.labels.items():
-            frame[name] = frame[name].map({encode(level): level for level in levels})
-        return frame
 
 
 @dataclass(frozen=True, eq=False)
 class Models(Mapping[str, ResponseModel]):
-    """One model for each response, by its name."""
+    """One model for each response, by its name, with a snapshot of their problem and of what they learnt from."""
 
     problem: Problem
     responses: dict[str, ResponseModel]
-    evidence: Evidence | None = None
-    notes: tuple[str, ...] = ()
+    dataset: Dataset | None = None
+    notes: tuple[Note, ...] = ()
 
     def __getitem__(self, response: str) -> ResponseModel:
         return self.responses[response]
@@ -100,65 +52,72 @@ class Models(Mapping[str, ResponseModel]):
         `confidence` defaults to the problem's. Conditions that the rows leave out take the problem's fixed values.
         """
         if confidence is not None and not (isinstance(confidence, Real) and 0.5 <= float(confidence) < 1):
-            raise ModelError(f"confidence is one-sided, from 0.5 up to but not 1, not {confidence}")
-        table = read_mixes(self.problem, mixes, tested=False)
-        readings = with_bounds([Reading(name) for name in self])
-        forecaster, X = self.forecaster(table, readings, confidence)
-        return pd.DataFrame(forecaster(X), index=table.rows, columns=[reading.label for reading in readings])
+            raise ArgumentError(f"confidence is one-sided, from 0.5 up to but not 1, not {confidence}")
+        asked, readings = self.as_tested(read_mixes(self.problem, mixes)), with_bounds(map(Reading, self))
+        forecaster, X = self.forecaster(asked, readings, confidence)
+        return pd.DataFrame(forecaster(X), index=asked.rows, columns=[reading.label for reading in readings])
+
+    def as_tested(self, mixes: Dataset) -> Dataset:
+        """Other mixes, scaled as the tested ones were. Their categories must have been tested."""
+        for name, levels in mixes.levels.items():
+            self.check_levels(name, levels, mixes.origin)
+        return (
+            mixes
+            if self.dataset is None
+            else at_unit_volume(self.problem, mixes, self.dataset.volume_tolerance)
+        )
 
     def forecaster(
-        self, table: MixTable, readings: list[Reading], confidence: float | None = None
+        self, mixes: Dataset, readings: list[Reading], confidence: float | None = None
     ) -> tuple[Forecaster, Floats]:
-        """A forecaster for a table's rows and its input, which is scaled as the tested mixes were."""
-        if self.evidence is not None:
-            table = self.evidence.scaled(table)
-            for name, levels in table.labels.items():
-                self.check_levels(name, levels, table.origin)
-        forecaster = Forecaster(table.vocabulary, self.responses, readings, confidence=confidence)
-        return forecaster, table.stack(forecaster.columns)
+        """A forecaster for these rows, and its input."""
+        forecaster = Forecaster(
+            mixes.vocabulary(self.problem), self.responses, readings, confidence=confidence
+        )
+        return forecaster, mixes.stack(forecaster.columns)
 
-    def remarks(self, table: MixTable) -> list[str]:
-        """On rows that are scaled for prediction, or that lie outside what was tested."""
-        scaled = self.evidence.scaled(table) if self.evidence else table
-        notes = list(scaled.notes[len(table.notes) :])
+    def extrapolation_notes(self, mixes: Dataset) -> Iterator[Note]:
+        vocabulary = mixes.vocabulary(self.problem)
         for name, model in self.items():
-            if (around := model.neighbourhood) is not None:
-                X = scaled.compute(input_expressions(table.vocabulary, around.inputs, Reading(name)))
-                if (far := around.outside(X) | ~(around.distance(X) <= 1.001)).any():
-                    notes.append(
-                        f"{far.sum()} of {len(far)} mixes lie outside the tests of {name} "
-                        f"(first: {table.place(int(far.argmax()))}); their predictions are extrapolations."
-                    )
-        return notes
+            if (domain := model.domain) is not None:
+                far = ~domain.contains(mixes.compute(vocabulary.model_inputs(domain.inputs, Reading(name))))
+                if far.any():
+                    first = mixes.place(int(far.argmax())).without_folder()
+                    text = f"{far.sum()} of {len(far)} mixes lie outside the tests of {name} (first: {first})"
+                    yield caution(f"{text}; their predictions are extrapolations.", "extrapolation", first)
 
-    def check_levels(self, category: str, levels: list, place: Place | str) -> None:
-        known = self.evidence.labels.get(category) if self.evidence else None
+    def check_levels(self, category: str, levels: Sequence, place: Place) -> None:
+        known = None if self.dataset is None else self.dataset.levels.get(category)
         for level in levels:
             if known is not None and encode(level) not in map(encode, known):
-                raise ModelError(
-                    f"{place}: {category} '{level}' was never tested; the data has {', '.join(map(str, known))}"
+                raise UntestedError.at(
+                    place, f"{category} '{level}' was never tested; the data has {', '.join(map(str, known))}"
                 )
 
     @cached_property
     def tested(self) -> pd.DataFrame:
         """The table as the models saw it, with each row's `mix` number, indexed by its row in the file."""
-        return pd.DataFrame() if self.evidence is None else self.evidence.to_frame()
+        if self.dataset is None:
+            return pd.DataFrame()
+        frame = self.dataset.to_frame().drop(columns=UNNAMED_AGE, errors="ignore")
+        frame.insert(0, "mix", self.dataset.mixes)
+        return frame.set_axis(pd.Index(list(map(str, frame.index)), name="row"))
 
     @cached_property
     def accuracy(self) -> pd.DataFrame:
         """Each validated model's error on mixes that it never saw, and how often its 90% interval held them."""
         rows = []
         for name, model in self.items():
-            if isinstance(surrogate := model.surrogate, Surrogate):
-                measured, forecast = surrogate.samples.y, surrogate.held_out_forecast()
+            if (validation := model.surrogate.validation()) is not None:
+                measured, forecast = validation.samples.y, validation.forecast
                 inside = (forecast.quantile(0.05) <= measured) & (measured <= forecast.quantile(0.95))
                 errors = metrics(measured, forecast.mean)
                 rows.append({
                     "response": name,
                     "unit": self.problem.unit(name),
-                    "model": surrogate.model,
+                    "model": model.surrogate.model,
                     "rows": len(measured),
-                    "mixes": len(np.unique(surrogate.samples.groups)),
+                    "mixes": len(np.unique(validation.samples.groups)),
                     **{key: errors[key] for key in ("rmse", "mae", "r2")},
                     "coverage_90": inside.mean(),
                 })  # fmt: skip
@@ -166,20 +125,9 @@ class Models(Mapping[str, ResponseModel]):
 
     def save(self, path: str | PathLike) -> None:
         """Write one versioned file, without pickle, that `mixopt.load_models` reads."""
-        content = {"problem": self.problem.to_dict(), "responses": self.responses, "evidence": self.evidence}
-        try:
-            write_files({Path(path): storage.dumps(content | {"notes": self.notes})})
-        except ValueError as error:
-            raise FileError.at(Path(path), f"{error}") from None
+        write_models(Path(path), self.problem, self.responses, self.dataset, self.notes)
 
 
 def load_models(path: str | PathLike) -> Models:
     """Read the file that `Models.save` or `mixopt fit --out` wrote."""
-    try:
-        content = storage.loads(Path(path).read_bytes())
-        problem = Problem.model_validate(content["problem"])
-        return Models(problem, content["responses"], content["evidence"], content["notes"])
-    except OSError as error:
-        raise FileError.at(Path(path), f"{error.strerror}") from None
-    except (ValueError, KeyError, TypeError, MixoptError) as error:
-        raise FileError(f"{path} cannot be read as mixopt models: {error}", Place(str(path))) from None
+    return Models(*read_models(Path(path)))

@@ -56,6 +56,11 @@ class Uncalibrated(Stored):
     predictor: Predictor
     model: str = MODEL_NAME
 
+    has_bounds, notes, settings = False, (), {}
+
+    def validation(self) -> None:
+        return None
+
     def forecast(self, X: Floats) -> Any:
         return _Plain(self.predictor.predict(X))
 
@@ -110,12 +115,12 @@ def regressor_inputs(problem: Problem, response: str, regressor: Any) -> list[st
             raise ModelError(f"{place} takes the response {text} as an input")
         if text not in vocabulary.conditions:
             vocabulary.formula(text, f"{place}, input")
-    if "air" in vocabulary.conditions and "air" not in formulas and problem.suffers_from_air(response):
+    if set(problem.air_content.inputs(response)) - set(formulas):
         raise ModelError(f"{place} knows nothing of air; give the response air_loss, or air under [data]")
     return list(formulas)
 
 
-def wrap(problem: Problem, regressor: Any, inputs: list[str], levels: dict[str, list]) -> Foreign:
+def wrap(problem: Problem, regressor: Any, inputs: list[str], levels: dict[str, tuple]) -> Foreign:
     texts = {
         position: {encode(label): label for label in [*levels.get(name, ()), *(condition.choices or ())]}
         for position, name in enumerate(inputs)

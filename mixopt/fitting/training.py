@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from mixopt.data import checks
-from mixopt.errors import ModelError, did_you_mean
+from mixopt.data.checks import check_can_design
+from mixopt.data.dataset import Dataset
+from mixopt.data.loading import read_results
+from mixopt.data.reader import Source
+from mixopt.errors import ArgumentError, ModelError, Place, ProblemError, did_you_mean
 from mixopt.files import cache_folder
 from mixopt.fitting import regressors
 from mixopt.fitting.cache import cached
-from mixopt.fitting.domain import Neighbourhood
-from mixopt.fitting.forecaster import ResponseModel, input_expressions
-from mixopt.fitting.mix_table import Source
-from mixopt.fitting.models import Evidence, Models
-from mixopt.fitting.observations import Observations, observe
-from mixopt.problems.formulas.expression import Reading
-from mixopt.problems.problem import Problem, require_problem
-from mixopt.surrogates.arrays import Floats
+from mixopt.fitting.forecaster import ResponseModel
+from mixopt.fitting.inputs import ModelInputs
+from mixopt.fitting.models import Models
+from mixopt.notes import Note
+from mixopt.problems.problem import Problem, snapshot
 from mixopt.surrogates.samples import Samples
 from mixopt.surrogates.surrogate import Surrogate
 
@@ -36,48 +36,57 @@ def fit(
     `data` is a DataFrame or file to use in place of the problem's table. `regressors` maps responses to fitted
     scikit-learn regressors, which are used as they are and cross-validated by mix for their bounds.
     """
-    require_problem(problem)
+    return _fit(snapshot(problem), data, seed, dict(regressors or {}))
+
+
+def _fit(problem: Problem, data: Source | None, seed: int, own: dict[str, Any]) -> Models:
     check_seed(seed)
-    own = dict(regressors or {})
     for name in own.keys() - problem.responses.keys():
-        raise ModelError(f"the problem has no response '{name}'{did_you_mean(str(name), problem.responses)}")
-    has_data = data is not None or problem.data.file is not None or problem.data.dataset is not None
-    if not has_data and problem.responses.keys() - own.keys():
-        raise ModelError("the problem has responses but no test results: name a file under [data]")
-    observations = observe(problem, data) if has_data else None
-    responses = {}
+        raise ArgumentError(
+            f"the problem has no response '{name}'{did_you_mean(str(name), problem.responses)}"
+        )
+    dataset = None
+    if data is not None or problem.data.is_named:
+        check_can_design(problem, dataset := read_results(problem, data))
+    responses, notes = {}, [] if dataset is None else list(dataset.notes)
     for name in problem.responses:
         if name in own:
-            responses[name] = _adopt(problem, observations, name, own[name], seed)
-        elif observations is not None:
-            responses[name] = _train(observations, name, seed)
-    if observations is None:
-        return Models(problem, responses)
-    notes = [*observations.table.notes, *checks.duplicate_notes(observations.table)]
-    for name, model in responses.items():
-        notes += [f"{name}: {note}" for note in getattr(model.surrogate, "notes", ())]
-    return Models(problem, responses, Evidence.of(observations), tuple(notes))
+            responses[name] = _adopt(problem, dataset, name, own[name], seed)
+        elif dataset is None:
+            raise ProblemError(
+                "the problem has responses but no test results: name a file under [data]", Place(key="data")
+            )
+        else:
+            responses[name] = _train(ModelInputs(problem, dataset, name), seed)
+        notes += [
+            Note(f"{name}: {text}", "model", Place(key=f"responses.{name}"))
+            for text in responses[name].surrogate.notes
+        ]
+    return Models(problem, responses, dataset, tuple(notes))
 
 
 def check_seed(seed: int) -> None:
     if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**31:
-        raise ModelError(f"the seed should be a whole number from 0 to {2**31 - 1}, not {seed!r}")
+        raise ArgumentError(f"the seed should be a whole number from 0 to {2**31 - 1}, not {seed!r}")
 
 
 def models_for(problem: Problem, models: GivenModels, seed: int) -> Models:
-    """The models that a call should use: newly fitted, the user's regressors, or earlier ones that still apply."""
-    require_problem(problem)
+    """The models that a call should use: newly fitted, the user's regressors, or earlier ones that still apply.
+
+    They share `problem`, which should be a snapshot.
+    """
     check_seed(seed)
     if models is not None and not isinstance(models, Mapping):
-        raise ModelError(
+        raise ArgumentError(
             'give models from mixopt.fit, or regressors by response, as in {"strength": regressor}'
         )
     if not isinstance(models, Models):
-        return fit(problem, seed=seed, regressors=models)
+        return _fit(problem, None, seed, dict(models or {}))
     if (difference := _difference(models.problem, problem)) is not None:
         raise ModelError(f"these models were trained for another problem: {difference}. Fit them again")
-    responses = {name: models[name] for name in problem.responses}
-    return Models(problem, responses, models.evidence, models.notes)
+    if models.dataset is not None:
+        check_can_design(problem, models.dataset)
+    return Models(problem, {name: models[name] for name in problem.responses}, models.dataset, models.notes)
 
 
 def _difference(trained: Problem, problem: Problem) -> str | None:
@@ -111,8 +120,9 @@ def _difference(trained: Problem, problem: Problem) -> str | None:
     return None
 
 
-def _train(observations: Observations, response: str, seed: int) -> ResponseModel:
-    stated, samples = observations.problem.responses[response], observations.samples(response)
+def _train(inputs: ModelInputs, seed: int) -> ResponseModel:
+    response, samples = inputs.response, inputs.samples()
+    stated = inputs.problem.responses[response]
 
     def train_now() -> Surrogate:
         from mixopt.surrogates.training import train
@@ -127,44 +137,31 @@ def _train(observations: Observations, response: str, seed: int) -> ResponseMode
             ) from error
 
     surrogate = cached((samples, stated.model, stated.tuner, stated.settings, seed), train_now)
-    inputs = observations.inputs(response)
-    around = _neighbourhood(observations, response, inputs, observations.values(response, inputs))
-    return ResponseModel(samples.names, surrogate, around)
-
-
-def _neighbourhood(observations: Observations, response: str, inputs: list[str], X: Floats) -> Neighbourhood:
-    ignored = np.array(
-        [observations.depends_on_age(text) or text in observations.unvaried for text in inputs]
-    )
-    return Neighbourhood.around(inputs, X, observations.mixes[observations.rows(response)], ignored)
+    return ResponseModel(samples.names, surrogate, inputs.domain(inputs.own()))
 
 
 def _adopt(
-    problem: Problem, observations: Observations | None, response: str, regressor: Any, seed: int
+    problem: Problem, dataset: Dataset | None, response: str, regressor: Any, seed: int
 ) -> ResponseModel:
-    inputs = regressors.regressor_inputs(problem, response, regressor)
-    foreign = regressors.wrap(problem, regressor, inputs, observations.table.labels if observations else {})
+    formulas = regressors.regressor_inputs(problem, response, regressor)
+    foreign = regressors.wrap(problem, regressor, formulas, {} if dataset is None else dataset.levels)
     predictor = regressors.compiled(foreign)
     plain = problem.confidence(response) == 0.5
-    if observations is None or (plain and not problem.search.stay_near_data):
+    if dataset is None or (plain and not problem.search.stay_near_data):
         if not plain:
             raise ModelError(
                 f"bounds on {response} need its test results under [data]; without, set confidence = 0.5"
             )
-        return ResponseModel(tuple(inputs), regressors.Uncalibrated(predictor))
-    table, rows = observations.table, observations.rows(response)
-    checks.check_enough_mixes(table, response, observations.mixes[rows])
-    spelt = observations.one_hot(inputs)
-    around = _neighbourhood(observations, response, spelt, observations.values(response, spelt))
+        return ResponseModel(tuple(formulas), regressors.Uncalibrated(predictor))
+    inputs = ModelInputs(problem, dataset, response)
+    domain = inputs.domain(inputs.one_hot(formulas))
     if plain:
-        return ResponseModel(tuple(inputs), regressors.Uncalibrated(predictor), around)
-
+        return ResponseModel(tuple(formulas), regressors.Uncalibrated(predictor), domain)
     from mixopt.surrogates.training import calibrate
 
-    X = table.compute(input_expressions(table.vocabulary, inputs, Reading(response)))[rows]
-    time = inputs.index(problem.age) if problem.age in inputs else None
-    samples = Samples(X, table.columns[response][rows], observations.mixes[rows], tuple(inputs), time)
+    time = formulas.index(problem.age) if problem.age in formulas else None
+    samples = Samples(inputs.values(formulas), inputs.results, inputs.dataset.mixes, tuple(formulas), time)
     held_out = regressors.cross_validate(foreign, samples, seed)
     return ResponseModel(
-        tuple(inputs), calibrate(predictor, samples, held_out, regressors.MODEL_NAME), around
+        tuple(formulas), calibrate(predictor, samples, held_out, regressors.MODEL_NAME), domain
     )

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from mixopt.errors import MethodError
-from mixopt.planning.design_space import Ground
+from mixopt.planning.design_space import DesignSpace
 from mixopt.problems.region.linear import LinearProgram
 from mixopt.surrogates.arrays import Floats
 
@@ -22,15 +22,15 @@ _ALIASES = {
 
 
 def classical(
-    ground: Ground, composite: bool, runs: int | None, most: int, rng: np.random.Generator
+    space: DesignSpace, composite: bool, runs: int | None, most: int, rng: np.random.Generator
 ) -> tuple[Floats, list[str]]:
     """Two levels of each factor and the centre, for each combination of categories; and notes on the plan.
 
     A composite plan adds the middle of each face of the box. Given `runs`, it is the largest plan with no more
     mixes; otherwise one of the usual size, with `most` at most.
     """
-    k, polytope = len(ground.factors), ground.polytope
-    counts = polytope.choices[ground.categories].astype(int).tolist()
+    k, polytope = len(space.factors), space.polytope
+    counts = polytope.choices[space.categories].astype(int).tolist()
     extra = np.vstack([np.zeros(k), *([np.eye(k), -np.eye(k)] if composite else [])])
     sizes = {
         bits: math.prod(counts) * (2**bits * (k > 1 or (k and not composite)) + len(extra))
@@ -45,13 +45,13 @@ def classical(
     codes = np.unique(np.vstack([corners, extra]), axis=0)
     levels = np.array(list(itertools.product(*map(range, counts))))
     points, low, high = _fitted(
-        ground, np.tile(codes, (len(levels), 1)), np.repeat(levels, len(codes), axis=0), rng
+        space, np.tile(codes, (len(levels), 1)), np.repeat(levels, len(codes), axis=0), rng
     )
     ranges = [
-        f"{ground.region.names[j]} {a:g} to {b:g}" for j, a, b in zip(ground.factors, low, high, strict=True)
+        f"{space.region.names[j]} {a:g} to {b:g}" for j, a, b in zip(space.factors, low, high, strict=True)
     ]
     notes = [f"The factors span the largest box found inside the limits: {', '.join(ranges)}."] * (k > 0)
-    if k and np.median((high - low) / ground.width[ground.factors]) < NARROW:
+    if k and np.median((high - low) / space.width[space.factors]) < NARROW:
         notes.append("That is a small part of what the limits allow; the d_optimal method covers all of it.")
     if bits < k:
         clear = _ALIASES.get(
@@ -91,13 +91,13 @@ def _columns(k: int, bits: int, resolution: int) -> list[int] | None:
 
 
 def _fitted(
-    ground: Ground, codes: Floats, levels: Floats, rng: np.random.Generator
+    space: DesignSpace, codes: Floats, levels: Floats, rng: np.random.Generator
 ) -> tuple[Floats, Floats, Floats]:
     """The coded runs as mixes, and the box's ends. It moves and shrinks until they meet every limit."""
-    factors, steps = ground.factors, ground.polytope.steps[ground.factors]
+    factors, steps = space.factors, space.polytope.steps[space.factors]
     unit = np.where(steps > 0, steps, 1)
-    centre, half = _largest_box(ground)
-    centres = [centre, *(ground.candidates(1000, rng)[:OTHER_CENTRES, factors] if ground.region.soft else [])]
+    centre, half = _largest_box(space)
+    centres = [centre, *(space.candidates(1000, rng)[:OTHER_CENTRES, factors] if space.region.soft else [])]
     for share, middle in itertools.product(SHRINKING, centres):
         low = np.where(
             steps > 0, np.ceil((middle - share * half) / unit - 1e-6) * unit, middle - share * half
@@ -106,22 +106,22 @@ def _fitted(
             steps > 0, np.floor((middle + share * half) / unit + 1e-6) * unit, middle + share * half
         )
         middle = np.where(steps > 0, np.rint((low + high) / 2 / unit) * unit, middle)
-        points = ground.mixes(np.choose(codes.astype(int) + 1, [low, middle, high]))
-        points[:, ground.categories] = levels
-        if (low < high).all() and ground.meets(points).all():
+        points = space.mixes(np.choose(codes.astype(int) + 1, [low, middle, high]))
+        points[:, space.categories] = levels
+        if (low < high).all() and space.meets(points).all():
             return np.unique(points, axis=0), low + 0.0, high + 0.0
     raise MethodError(
-        f"no box of {ground.names(factors)} on the steps fits inside the limits; "
+        f"no box of {space.names(factors)} on the steps fits inside the limits; "
         "use the space_filling or d_optimal method"
     )
 
 
-def _largest_box(ground: Ground) -> tuple[Floats, Floats]:
+def _largest_box(space: DesignSpace) -> tuple[Floats, Floats]:
     """Its centre and half-widths. The sum of their logs is concave, so tangents make it a linear program."""
-    polytope, factors, k = ground.polytope, ground.factors, len(ground.factors)
+    polytope, factors, k = space.polytope, space.factors, len(space.factors)
     if not k:
         return np.empty(0), np.empty(0)
-    (faces, room), width, zeros = ground.faces, ground.width[factors], np.zeros((k, k))
+    (faces, room), width, zeros = space.faces, space.width[factors], np.zeros((k, k))
     faces = faces * width
     touches = np.geomspace(1e-4, 0.5, 120)
     A = np.vstack([

@@ -5,18 +5,19 @@ from functools import cached_property
 
 import numpy as np
 
+from mixopt.data.loading import read_results
 from mixopt.errors import InfeasibleError, MethodError, MixoptError
 from mixopt.fitting.assessment import Assessment
-from mixopt.fitting.forecaster import Forecaster
-from mixopt.fitting.observations import observe
+from mixopt.notes import Note
 from mixopt.problems.formulas import expression as ex
-from mixopt.problems.formulas.requirements import VOLUME, Limit, all_limits, read_goals, readings_in
+from mixopt.problems.formulas.requirements import Limit, all_limits, read_goals, readings_in
 from mixopt.problems.formulas.vocabulary import Vocabulary
 from mixopt.problems.problem import Problem
 from mixopt.problems.region import moves
 from mixopt.problems.region.conflicts import rows_of
 from mixopt.problems.region.region import Region, space_of
 from mixopt.problems.spec.materials import AGGREGATE
+from mixopt.problems.spec.sources import VOLUME
 from mixopt.search import applicability
 from mixopt.surrogates.arrays import Bools, Floats, Ints
 
@@ -24,7 +25,7 @@ CORNERS = 256
 ROUNDS = 40  # of sampling, before non-linear limits are taken to leave no more mixes
 
 
-class Ground:
+class DesignSpace:
     """`factors` are the numbers that a plan sets. `dependents` then follow from the equalities."""
 
     def __init__(self, problem: Problem) -> None:
@@ -37,7 +38,7 @@ class Ground:
             )
             for limit in stated
         ]
-        ranges, self.notes = _tested_ranges(self.vocabulary)
+        ranges, self.notes = _tested_ranges(self.vocabulary, problem)
         self.limits = [limit for limit in certain if limit.comparisons] + ranges
         _check_ranges(problem, self.limits)
         self.region = Region(problem, self.limits)
@@ -105,9 +106,7 @@ class Ground:
         ]
 
     def _assess(self, points: Floats) -> Assessment:
-        names, values = self.region.names, self.region.values(points)
-        forecaster = Forecaster(self.vocabulary, {}, [], columns=names)
-        return Assessment(self.vocabulary, self.limits, names, values, [], forecaster, values)
+        return Assessment(self.vocabulary, self.limits, self.region.names, self.region.values(points), {})
 
     def meets(self, points: Floats) -> Bools:
         return np.asarray(np.hstack([self._assess(points).met, points >= self.polytope.lower]).all(axis=1))
@@ -189,20 +188,18 @@ class Ground:
         ]
 
 
-def _tested_ranges(vocabulary: Vocabulary) -> tuple[list[Limit], list[str]]:
+def _tested_ranges(vocabulary: Vocabulary, problem: Problem) -> tuple[list[Limit], list[Note]]:
     """As in a solve, what the problem leaves open keeps to its range in the table, if there is one yet; and notes."""
-    problem, data = vocabulary.problem, vocabulary.problem.data
-    has_table = data.dataset is not None or (data.file is not None and data.file.exists())
+    data = problem.data
     if not (
-        has_table and applicability.open_ranges(vocabulary, dict.fromkeys(problem.variables, np.zeros(1)))
+        problem.open_variables
+        and (data.dataset is not None or (data.file is not None and data.file.exists()))
     ):
         return [], []
     try:
-        return applicability.range_limits(
-            applicability.open_ranges(vocabulary, observe(problem).table.columns)
-        ), []
+        return applicability.range_limits(applicability.open_ranges(vocabulary, read_results(problem))), []
     except MixoptError as error:  # most often, it is still empty
-        return [], [f"No ranges were taken from the table: {error}"]
+        return [], [Note(f"No ranges were taken from the table: {error}", "table-not-used", error.place)]
 
 
 def _check_ranges(problem: Problem, limits: list[Limit]) -> None:

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from mixopt.errors import MethodError
-from mixopt.planning.design_space import Ground
+from mixopt.planning.design_space import DesignSpace
 from mixopt.surrogates.arrays import Floats, Ints
 
 CANDIDATES = 4000
@@ -17,18 +17,16 @@ SPARE_RUNS = 5  # beyond the surface's terms, to tell its error
 DEGREES = {"linear": 1, "quadratic": 2, "cubic": 3}
 
 
-def space_filling(ground: Ground, runs: int | None, rng: np.random.Generator) -> tuple[Floats, list[str]]:
+def space_filling(space: DesignSpace, runs: int | None, rng: np.random.Generator) -> tuple[Floats, list[str]]:
     """Mixes that lie apart, also when seen in any few factors alone: the maximum projection criterion."""
-    points = ground.candidates(CANDIDATES, rng)
-    coded, levels = ground.coded(points), points[:, ground.categories]
-    usual = 5 * len(ground.factors) + 2 * int(ground.polytope.choices[ground.categories].sum())
+    points = space.candidates(CANDIDATES, rng)
+    coded, levels = space.coded(points), points[:, space.categories]
+    usual = 5 * len(space.factors) + 2 * int(space.polytope.choices[space.categories].sum())
     runs = _runs(runs, min(max(usual, 12), 100), len(points))
     # Without a floor, factors with few steps would all have to differ.
-    floor = (
-        np.maximum(2 * ground.polytope.steps[ground.factors] / ground.width[ground.factors], 1 / runs) ** 2
-    )
+    floor = np.maximum(2 * space.polytope.steps[space.factors] / space.width[space.factors], 1 / runs) ** 2
 
-    power = min(1, 40 / max(len(ground.factors), 1))  # keeps a product over many factors above zero
+    power = min(1, 40 / max(len(space.factors), 1))  # keeps a product over many factors above zero
     chosen, crowding = np.zeros(runs, dtype=np.int64), np.zeros((runs, len(points)))
     for run in [*range(runs)] * 3:
         crowding[run] = 0
@@ -39,26 +37,26 @@ def space_filling(ground: Ground, runs: int | None, rng: np.random.Generator) ->
     return points[chosen], []
 
 
-def d_optimal(ground: Ground, runs: int | None, rng: np.random.Generator) -> tuple[Floats, list[str]]:
+def d_optimal(space: DesignSpace, runs: int | None, rng: np.random.Generator) -> tuple[Floats, list[str]]:
     """The mixes that pin down the coefficients of a polynomial in the factors best."""
-    k, points = len(ground.factors), ground.candidates(CANDIDATES // 2, rng, landmarks=True)
-    named = [DEGREES[each.model] for each in ground.problem.responses.values() if each.model in DEGREES]
-    shifts = int((ground.polytope.choices[ground.categories] - 1).sum())
+    k, points = len(space.factors), space.candidates(CANDIDATES // 2, rng, landmarks=True)
+    named = [DEGREES[each.model] for each in space.problem.responses.values() if each.model in DEGREES]
+    shifts = int((space.polytope.choices[space.categories] - 1).sum())
     fits = math.comb(k + 2, 2) + shifts <= min(runs or USUAL_TERMS, MOST_TERMS)
     degree = max(named, default=2 if fits else 1)
-    surface = f"a {list(DEGREES)[degree - 1]} surface in {ground.names(np.append(ground.factors, ground.categories))}"
+    surface = (
+        f"a {list(DEGREES)[degree - 1]} surface in {space.names(np.append(space.factors, space.categories))}"
+    )
     if (size := math.comb(k + degree, degree) + shifts) > MOST_TERMS:
         raise MethodError(
             f"{surface} has {size} terms, and a plan can serve {MOST_TERMS}; use the space_filling method"
         )
-    coded = np.column_stack([np.ones(len(points)), ground.coded(points)])
+    coded = np.column_stack([np.ones(len(points)), space.coded(points)])
     terms = [
         coded[:, each].prod(axis=1) for each in itertools.combinations_with_replacement(range(k + 1), degree)
     ]
     terms += [
-        points[:, j] == level
-        for j in ground.categories
-        for level in range(1, int(ground.polytope.choices[j]))
+        points[:, j] == level for j in space.categories for level in range(1, int(space.polytope.choices[j]))
     ]
     basis, sizes, _ = np.linalg.svd(np.column_stack(terms), full_matrices=False)
     basis = basis[:, sizes > 1e-7 * sizes[0]]  # coarse steps can leave too few levels for some terms

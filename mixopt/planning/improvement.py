@@ -6,10 +6,10 @@ from statistics import NormalDist
 import numpy as np
 
 from mixopt.fitting.forecaster import Forecaster
-from mixopt.planning.tested import tested_losses
 from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas.program import Program
 from mixopt.search.task import Task
+from mixopt.search.tested import TestedMixes
 from mixopt.surrogates.arrays import Floats
 from mixopt.surrogates.jit import kernel
 
@@ -17,7 +17,7 @@ OUTCOMES = 64  # imagined results of each cast
 RAYS = (1, 96, 256)  # for one goal, two, and more
 SCORES = np.array([-2.5, -1.7, -0.85, 0.0, 0.85, 1.7, 2.5])  # normal scores at which quantiles are taken
 LEVEL_STEP = 1e-4
-LIKENESS = 0.5  # of the usual distance between two mixes: how far one cast's surprise carries over to others
+LIKENESS = 0.5  # of the usual distance between two mixes: how far one cast's error carries over to others
 TRUSTED = 0.5  # typical gaps beyond the data's neighbourhood, at which a gain counts for 61%
 UNTRUSTED = 4  # times that, at which it no longer counts
 MARGIN = 0.1  # of each goal's range, between its worst value and the reference point
@@ -28,11 +28,11 @@ class Improvement:
 
     Each mix gets the same number of imagined results from its calibrated forecast. A result counts if it meets the
     limits on responses, and by what it adds to the front, which holds the tested mixes and the batch's own imagined
-    results. Mixes that are alike share their surprises, so a near copy of an earlier pick is worth little.
-    `scouts` are typical candidates: they set the reference point and the scale of distances.
+    results. Mixes that are alike have correlated errors, so a near copy of an earlier pick is worth little.
+    Typical `candidates` set the reference point and the scale of distances.
     """
 
-    def __init__(self, task: Task, scouts: Floats, seed: int) -> None:
+    def __init__(self, task: Task, candidates: Floats, seed: int) -> None:
         self._task, self._rng, self._goals = task, np.random.default_rng(seed), len(task.goals)
         vocabulary, names = task.vocabulary, task.region.names
         uncautious: dict = {each: replace(each, side=0) for each in task.readings}
@@ -48,17 +48,20 @@ class Improvement:
         self._sources = np.unique([reading.response for reading in readings], return_inverse=True)[1]
 
         self._is_category = task.region.polytope.choices > 0
-        varying = np.ptp(scouts, axis=0) > 1e-9 * np.abs(scouts).max(axis=0)
-        self._weights = varying / np.where(varying & ~self._is_category, scouts.std(axis=0), 0.5)
+        varying = np.ptp(candidates, axis=0) > 1e-9 * np.abs(candidates).max(axis=0)
+        self._weights = varying / np.where(varying & ~self._is_category, candidates.std(axis=0), 0.5)
         self._weights /= LIKENESS * np.sqrt(2 * max(varying.sum(), 1))
-        self._edge = max(np.nanmin(task.distances(scouts)), 1)  # the limits may exclude all that is near
-        self._picks, self._factor = scouts[:0], np.empty((0, 0))
-        self._surprises = self._fresh_surprises()
+        self._edge = max(np.nanmin(task.distances(candidates)), 1)  # the limits may exclude all that is near
+        self._picks, self._factor = candidates[:0], np.empty((0, 0))
+        self._deviates = self._fresh_deviates()
 
-        tested, passed = tested_losses(vocabulary, task.models, losses, task.limits)
-        medians = self._forecaster(scouts)[:, len(SCORES) // 2 :: len(SCORES)]
-        self._frame(np.vstack([tested, self._program(np.hstack([scouts, medians]))[:, : self._goals]]))
-        self.tested = tested[passed]
+        assert task.models.dataset is not None  # bounds come from test results
+        known = TestedMixes(task, task.models.dataset)
+        self.known = known.mixes[np.isfinite(known.mixes).all(axis=1)]
+        tested = known.judged.compute([goal.loss for goal in known.goals])
+        medians = self._forecaster(candidates)[:, len(SCORES) // 2 :: len(SCORES)]
+        self._frame(np.vstack([tested, self._program(np.hstack([candidates, medians]))[:, : self._goals]]))
+        self.tested = tested[known.compliant & np.isfinite(tested).all(axis=1)]
         for loss in self.tested:
             self._reach(loss[np.newaxis], True)
 
@@ -91,19 +94,19 @@ class Improvement:
         loadings = self._loadings(mix[np.newaxis])
         self._factor = np.vstack([np.pad(self._factor, ((0, 0), (0, 1))), loadings])
         self._picks = np.vstack([self._picks, mix])
-        self._surprises = np.concatenate([self._surprises, self._fresh_surprises()])
+        self._deviates = np.concatenate([self._deviates, self._fresh_deviates()])
 
     def _reach(self, losses: Floats, counts: np.ndarray | bool) -> None:
         along = ((self.reference - losses)[:, :, np.newaxis] * self._per_ray).min(axis=1)
         self._reached = np.fmax(self._reached, np.where(counts, along, 0))
 
-    def _fresh_surprises(self) -> Floats:
+    def _fresh_deviates(self) -> Floats:
         """(1, outcomes, responses): evenly spread normal scores, shuffled for each response."""
         scores = [NormalDist().inv_cdf((i + 0.5) / OUTCOMES) for i in range(OUTCOMES)]
         return self._rng.permuted(np.tile(scores, (self._sources.max() + 1, 1)), axis=1).T[np.newaxis]
 
     def _loadings(self, mixes: Floats) -> Floats:
-        """How much of each pick's surprise a mix shares, and last how much is its own."""
+        """How much of each pick's error a mix shares, and last how much is its own."""
         gaps = mixes[:, np.newaxis] - self._picks
         gaps = np.where(self._is_category, gaps != 0, gaps) * self._weights
         shared = np.linalg.solve(self._factor, 0.999 * np.exp(-(gaps**2).sum(axis=2) / 2).T).T
@@ -116,7 +119,7 @@ class Improvement:
             np.ascontiguousarray(mixes),
             quantiles,
             self._loadings(mixes),
-            self._surprises.copy(),
+            self._deviates.copy(),
             self._sources,
         )
         return self._program(rows).reshape(len(mixes), OUTCOMES, -1)
@@ -135,7 +138,7 @@ def _rays(goals: int, rng: np.random.Generator) -> Floats:
 
 @kernel
 def _draw(
-    mixes: Floats, quantiles: Floats, loadings: Floats, surprises: Floats, sources: np.ndarray
+    mixes: Floats, quantiles: Floats, loadings: Floats, deviates: Floats, sources: np.ndarray
 ) -> Floats:
     """For each mix and outcome, a row of the mix's variables and its imagined readings."""
     count, variables = mixes.shape
@@ -148,7 +151,7 @@ def _draw(
             for r in range(len(sources)):
                 score, k = 0.0, 1
                 for p in range(loadings.shape[1]):
-                    score += loadings[i, p] * surprises[p, outcome, sources[r]]
+                    score += loadings[i, p] * deviates[p, outcome, sources[r]]
                 while k < len(SCORES) - 1 and score > SCORES[k]:
                     k += 1
                 share = min(max((score - SCORES[k - 1]) / (SCORES[k] - SCORES[k - 1]), 0.0), 1.0)

@@ -1,16 +1,17 @@
 """The next mixes to cast."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
-from mixopt.errors import InfeasibleError, MethodError
+from mixopt.errors import ArgumentError, InfeasibleError, MethodError
 from mixopt.fitting.models import Models
-from mixopt.fitting.regressors import Uncalibrated
 from mixopt.fitting.training import GivenModels, models_for
+from mixopt.notes import Note, caution
 from mixopt.planning.improvement import Improvement
-from mixopt.planning.tested import tested_mixes
 from mixopt.problems.formulas import expression as ex
-from mixopt.problems.problem import Problem
+from mixopt.problems.problem import Problem, snapshot
 from mixopt.problems.region import moves
 from mixopt.problems.region.linear import Row
 from mixopt.search.annealer import Annealer
@@ -19,7 +20,7 @@ from mixopt.surrogates.arrays import Floats
 from mixopt.surrogates.jit import kernel
 
 MAX_SUGGESTIONS = 50
-SCOUTS = 512
+CANDIDATES = 512
 EVALUATIONS = 6000  # for each mix of the batch
 DISTINCT = 0.03  # of a variable's range: two mixes differ by more than this in at least one
 WEAK_CHANCE = 0.05
@@ -40,16 +41,16 @@ def suggest(
     in the problem. Remarks are in `attrs["notes"]`.
     """
     if not isinstance(n, int | np.integer) or not 1 <= n <= MAX_SUGGESTIONS:
-        raise MethodError(
+        raise ArgumentError(
             f"the number of mixes should be a whole number from 1 to {MAX_SUGGESTIONS}, not {n!r}"
         )
-    task = _pose(problem, models, seed, stay_near_data)
+    task = _pose(snapshot(problem), models, seed, stay_near_data)
     region, rng = task.region, np.random.default_rng(seed)
     starts = region.polytope.repair(task.starts(), rng)
-    scouts = region.values(np.vstack([starts, region.polytope.sample(SCOUTS, rng)]))
-    improvement = Improvement(task, scouts, seed)
+    candidates = region.values(np.vstack([starts, region.polytope.sample(CANDIDATES, rng)]))
+    improvement = Improvement(task, candidates, seed)
     objective, gains = _Objective(task, improvement), []
-    picks = scouts[:0]
+    picks = candidates[:0]
     while len(picks) < n:
         archive = (
             Annealer(region.polytope, objective, int(rng.integers(2**31)), starts).run(EVALUATIONS).archive
@@ -60,7 +61,7 @@ def suggest(
         picks, starts = np.vstack([picks, region.values(point[np.newaxis])]), np.vstack([starts, point])
         gains.append(max(float(improvement(picks[-1:])[0]), 0.0))
         objective.pick(picks[-1])
-    assessment = task.assess(picks if len(picks) else scouts)
+    assessment = task.assess(picks if len(picks) else candidates)
     certain = [not ex.readings(comparison.excess) for _, comparison in assessment.comparisons]
     if len(picks) < n or not assessment.met[:, certain].all():
         soft = list(dict.fromkeys(limit.text for limit, each in region.soft if not ex.readings(each.excess)))
@@ -71,31 +72,31 @@ def suggest(
             soft,
         )
     table = assessment.table(task.goals).assign(expected_improvement=gains, distance=task.distances(picks))
-    outside = np.any([around.outside(inputs(picks)) for around, inputs in task.neighbourhoods], axis=0)
-    table["far_from_data"] = (table["distance"] > 1.001) | outside
-    table.attrs["notes"] = _notes(task, table, len(improvement.tested))
+    table["far_from_data"] = ~task.is_near(picks)
+    notes = _notes(table, assessment.limit_chances(), len(improvement.tested))
+    table.attrs["notes"] = [*task.models.notes, *task.notes, *notes]
     return table
 
 
 def _pose(problem: Problem, models: GivenModels, seed: int, stay_near_data: bool | None) -> Task:
     check_goals(problem)
-    if isinstance(problem, Problem) and models is not None and not isinstance(models, Models):
+    if models is not None and not isinstance(models, Models):
         # Own regressors are calibrated only if the problem asks for bounds.
         bounded = problem.model_copy(deep=True)
         for response in bounded.responses.values():
             response.confidence = 0.9
         models = models_for(bounded, models, seed)
     models = models_for(problem, models, seed)
-    if stay_near_data is None:
-        stay_near_data = "stay_near_data" in problem.search.model_fields_set and problem.search.stay_near_data
-    search = problem.search.model_copy(update={"stay_near_data": stay_near_data})
-    task = pose(problem.model_copy(update={"search": search}), models)
+    problem.search.stay_near_data = (
+        problem.search.insists_on_near_data if stay_near_data is None else bool(stay_near_data)
+    )
+    task = pose(models)
     if not task.readings:
         raise MethodError(
             "no goal or limit uses a response, so no cast can teach anything; use `mixopt solve`"
         )
     for reading in task.readings:
-        if isinstance(models[reading.response].surrogate, Uncalibrated):
+        if not models[reading.response].surrogate.has_bounds:
             raise MethodError(
                 f"suggestions need bounds on {reading.response}, but its regressor was taken at confidence = 0.5; "
                 "pass the regressor itself, or fit it again with a higher confidence"
@@ -112,7 +113,7 @@ class _Objective:
         self._limits = Evaluator(task, [ex.ZERO], soft)
         box = task.region.polytope.box
         self._apart = np.where(box[moves.CHOICES] > 0, 0, DISTINCT * box[moves.WIDTH]) + 1e-9
-        self._known = tested_mixes(task.models)
+        self._known = improvement.known
         self.linear: list[Row | None] = [None]
         self.cost, self.smooth = improvement.cost, False
 
@@ -143,24 +144,22 @@ def _least_gaps(mixes: Floats, known: Floats) -> Floats:
     return gaps
 
 
-def _notes(task: Task, table: pd.DataFrame, acceptable: int) -> list[str]:
-    notes = [*task.models.notes, *task.notes]
+def _notes(table: pd.DataFrame, chances: dict[str, Floats], acceptable: int) -> Iterator[Note]:
     if not acceptable:
-        notes.append(
+        text = (
             "No tested mix is known to meet the limits, so any mix that meets them counts as an improvement."
         )
+        yield Note(text, "none-compliant")
     if far := int(table["far_from_data"].sum()):
-        notes.append(
-            f"{far} of {len(table)} mixes are far from every tested mix: they are trials, and their predictions "
-            "are extrapolations."
-        )
+        text = f"{far} of {len(table)} mixes are far from every tested mix: they are trials"
+        yield caution(f"{text}, and their predictions are extrapolations.", "extrapolation")
     if idle := int((table["expected_improvement"] == 0).sum()):
-        notes.append(
+        text = (
             f"{idle} of {len(table)} mixes are not expected to improve on the tested ones; they come closest."
         )
-    for column in table.columns[table.columns.str.startswith("chance(")]:
-        if table[column].max() < WEAK_CHANCE:
-            notes.append(
-                f"No suggestion has more than a {table[column].max():.1%} chance of meeting {column[7:-1]}."
+        yield Note(text, "no-improvement")
+    for limit, chance in chances.items():
+        if chance.max() < WEAK_CHANCE:
+            yield caution(
+                f"No suggestion has more than a {chance.max():.1%} chance of meeting {limit}.", "unlikely"
             )
-    return notes

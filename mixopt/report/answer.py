@@ -6,20 +6,19 @@ from typing import Any
 import numpy as np
 
 from mixopt.problems.formulas.expression import Reading
-from mixopt.problems.formulas.requirements import readings_in
 from mixopt.report.charts import Chart, PerMix
 from mixopt.report.page import Element, grid, section, table, tag, with_unit
-from mixopt.report.reference import Reference
 from mixopt.report.units import UNKNOWN, Units, decimals, written
 from mixopt.report.view import View, capital, spoken
+from mixopt.results.solution import Reference
 from mixopt.surrogates.arrays import Floats
 
 
 def answer(view: View, charts: dict[str, Chart]) -> Element:
-    subject, result = view.subject, view.result
+    result = view.result
     best = result.recommended
-    headings = [f"Mix {number} (the recommended one is mix {best})" for number in range(subject.count)]
-    headings[best] = f"Recommended: mix {best}" if subject.count > 1 else "Recommended mix"
+    headings = [f"Mix {number} (the recommended one is mix {best})" for number in range(view.count)]
+    headings[best] = f"Recommended: mix {best}" if view.count > 1 else "Recommended mix"
     statement = (result.certificate or {}).get("statement")
     return section(
         "answer",
@@ -33,11 +32,11 @@ def answer(view: View, charts: dict[str, Chart]) -> Element:
 
 
 def tiles(view: View) -> Element:
-    subject, problem = view.subject, view.problem
-    found = [_tile(view, reading.label, _bounds(view, reading)) for reading in subject.predictions]
+    problem = view.problem
+    found = [_tile(view, reading.label, _bounds(view, reading)) for reading in view.predictions]
     footprints = ["co2", "cost"] if problem.materials else []
-    for goal in subject.goals:
-        if goal.column not in (*subject.readings, *footprints):
+    for goal in view.goals:
+        if goal.column not in (*view.readings, *footprints):
             found.append(
                 _tile(view, goal.column, "Goal: as " + ("high" if goal.maximize else "low") + " as possible")
             )
@@ -54,13 +53,13 @@ def tiles(view: View) -> Element:
 
 
 def _tile(view: View, column: str, remark: Any) -> Element:
-    unit = view.scale(column).label if view.subject.is_known(column) else ""
+    unit = view.scale(column).label if view.is_known(column) else ""
     figure = tag("b", with_unit(view.cell(column), unit))
     return tag("div.tile", tag("h3", capital(view.name(column))), figure, remark, data_column=column)
 
 
 def _bounds(view: View, reading: Reading) -> Any:
-    if not view.subject.has_bounds(reading):
+    if not view.has_bounds(reading):
         return tag("span.caution", "Plain prediction, with no margin for error")
     low, high = (view.cell(replace(reading, side=side).label) for side in (-1, 1))
     words = [
@@ -70,15 +69,15 @@ def _bounds(view: View, reading: Reading) -> Any:
         high,
         f", each a one-sided {view.confidence(reading.response)} bound",
     ]
-    for each in view.subject.used:
+    for each in view.used:
         if each.plain == reading and each.of_mean:
             words += [f". Mean at {'least' if each.side < 0 else 'most'} ", view.cell(each.label)]
     return words
 
 
 def _recipe(view: View) -> Element:
-    subject, problem = view.subject, view.problem
-    parts = {name: view.scale(name)(subject.by_material(name)) for name in ("co2", "cost")}
+    problem = view.problem
+    parts = {name: view.scale(name)(view.by_material(name)) for name in ("co2", "cost")}
     parts = {name: each for name, each in parts.items() if np.isfinite(each).any()}
     places = {name: decimals(np.nansum(each, axis=1)) for name, each in parts.items()}
     rows: list[list] = [
@@ -87,14 +86,14 @@ def _recipe(view: View) -> Element:
     ]
     mass, blank = view.units("binder"), [""] * len(parts)
     if rows:
-        total = PerMix(written(mass(subject.amounts.sum(axis=1)), 1 if problem.basis == "volume" else 2))
+        total = PerMix(written(mass(view.amounts.sum(axis=1)), 1 if problem.basis == "volume" else 2))
         rows.append([tag("b", "Total"), total, *(tag("b", view.cell(name)) for name in parts)])
     rows += [
         [with_unit(spoken(name), view.scale(name).label), view.cell(name), *blank]
         for name in problem.all_conditions
     ]
-    if problem.basis == "volume" and "air" not in problem.all_conditions:
-        rows.append([with_unit("air", "%"), f"{100 * problem.air_fraction:.4g}", *blank])
+    if problem.basis == "volume" and not problem.air_content.variable:
+        rows.append([with_unit("air", "%"), f"{100 * problem.air_content.fraction:.4g}", *blank])
     head = ["Material", with_unit("Amount", mass.label)]
     head += [with_unit(capital(spoken(name)), view.scale(name).label) for name in parts]
     return table("recipe", "Recipe", head, rows)
@@ -102,22 +101,22 @@ def _recipe(view: View) -> Element:
 
 def compared(view: View, reference: Reference, column: str) -> tuple[Floats, Floats]:
     """The mixes' values, and their change in percent. Only plain predictions are set against measurements."""
-    ours = view.subject.columns[column].astype(float)
-    if reference.rows is not None:
-        ours = view.subject.plain_goals.get(column, ours)
+    ours = reference.predicted.get(column, view.columns[column].astype(float))
     theirs = reference.columns[column].astype(float)
-    has_zero = not Units(view.problem, "US")(view.subject.formula(column)).offset  # a temperature has none
+    has_zero = not Units(view.problem, view.units.dimensions, "US")(
+        view.formula(column)
+    ).offset  # a temperature has none
     return ours, 100 * (ours - theirs) / np.where((theirs != 0) & has_zero, np.abs(theirs), np.nan)
 
 
 def _changes(view: View, reference: Reference) -> list[str]:
     """For each mix, such as: 6.6% less cement, 0.1% higher cost."""
-    subject, phrases = view.subject, []
-    goals = [reference.goal] if reference.rows is not None else [reference.goal, *subject.goals]
-    for column in filter(subject.is_known, dict.fromkeys([*(goal.column for goal in goals), "co2", "cost"])):
+    phrases = []
+    goals = [reference.goal] if reference.rows is not None else [reference.goal, *view.goals]
+    for column in filter(view.is_known, dict.fromkeys([*(goal.column for goal in goals), "co2", "cost"])):
         name = view.name(column)
-        if reference.rows is not None and column in subject.plain_goals:
-            reading = subject.readings.get(column)
+        if column in reference.predicted:
+            reading = view.readings.get(column)
             name = f"predicted {view.name(reading.plain.label) if reading else name}"
         words = ("less", "more") if column in (*view.problem.materials, "co2") else ("lower", "higher")
         _, change = compared(view, reference, column)
@@ -127,15 +126,14 @@ def _changes(view: View, reference: Reference) -> list[str]:
         ])  # fmt: skip
     return [
         ", ".join(own[mix] for own in phrases if own[mix]) or "see the comparison below"
-        for mix in range(subject.count)
+        for mix in range(view.count)
     ]
 
 
 def _saving(view: View) -> Element | None:
-    subject = view.subject
-    if (reference := subject.reference) is None:
+    if (reference := view.result.reference) is None:
         words = "No saving is claimed: there is no baseline, and the data lacks the amounts or results to compare."
-        return tag("p", words, id="saving") if subject.tested else None
+        return tag("p", words, id="saving") if view.result.tested else None
     changes = _changes(view, reference)
     if reference.rows is None:
         failing = f" Judged the same way, it does not meet {'; '.join(reference.fails)}." * bool(
@@ -173,17 +171,14 @@ def _saving(view: View) -> Element | None:
 
 def _cautions(view: View) -> Element:
     result = view.result
-    met = result.compliance["met"].to_numpy(bool).reshape(view.subject.count, -1).all(axis=1)
-    meets = "Predicted to meet every limit." if readings_in([], view.subject.limits) else "Meets every limit."
+    met = result.compliance["met"].to_numpy(bool).reshape(view.count, -1).all(axis=1)
+    meets = "Predicted to meet every limit." if result.terms.limits_are_predicted else "Meets every limit."
     verdicts = [meets if each else "Does not meet every limit." for each in met]
-    open_points = [note.partition(":")[0] + "." for note in result.notes if " was not checked:" in note]
-    if any("extrapolation" in note for note in result.notes):
-        open_points.append("Some predictions are extrapolations.")
     return tag(
         "p",
         PerMix(verdicts),
         " ",
-        tag("span.caution", " ".join(open_points)),
+        tag("span.caution", " ".join(note for note in result.notes if note.severity == "caution")),
         " Cast a trial batch before use, and read ",
         tag("a", "what was assumed", href="#assumptions"),
         ".",

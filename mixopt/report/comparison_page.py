@@ -1,7 +1,5 @@
 """compare.html: the leaderboard, a Taylor diagram, residuals and tuning curves."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
@@ -10,32 +8,28 @@ from mixopt.report.charts import Chart
 from mixopt.report.page import bullets, grid, render, section, table, tag, with_unit
 from mixopt.report.units import Scale, Units, decimals, written
 from mixopt.report.validation import parity_chart
-from mixopt.report.view import capital, spoken, without_folder
-
-if TYPE_CHECKING:
-    from mixopt.analysis.comparison import Comparison
+from mixopt.report.view import capital, spoken
+from mixopt.results.comparison import MIXES, ComparisonTables
 
 SPLITS = {"rmse": "Unseen mixes", "rmse_random_rows": "Random rows", "rmse_unseen_studies": "Unseen studies"}
 CORRELATIONS = (0.2, 0.4, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 WHISKERS = (0.05, 0.25, 0.5, 0.75, 0.95)
 
 
-def comparison_page(comparison: "Comparison") -> bytes:
+def comparison_page(comparison: ComparisonTables) -> bytes:
     problem, sections = comparison.problem, []
     for response, board in comparison.leaderboard.groupby("response", sort=False):
         name = str(response)
         found = list(response_charts(comparison, name).values())
         failed = [f"{row.model}: {row.reason}" for row in board.itertuples() if row.reason]
         blocks = [
-            _leaderboard(name, board, Units(problem)(name)),
+            _leaderboard(name, board, Units(problem, comparison.dimensions)(name)),
             [tag("p", "These could not be fitted:"), bullets(failed)] if failed else None,
             *(grid(*found[start : start + 2]) for start in range(0, len(found), 2)),
         ]
         sections.append(section(f"response-{name}", capital(spoken(name)), blocks))
     if comparison.notes:
-        sections.append(
-            section("notes", "Notes", bullets(without_folder(problem, n) for n in comparison.notes))
-        )
+        sections.append(section("notes", "Notes", bullets(comparison.notes)))
     title = "Models compared" + (f": {problem.title}" if problem.title else "")
     lead = tag(
         "p", "Every model was cross-validated on the same folds. The best on unseen mixes comes first."
@@ -43,7 +37,7 @@ def comparison_page(comparison: "Comparison") -> bytes:
     return render(title, {"stated": [tag("header", tag("h1", title), lead), sections]})
 
 
-def comparison_charts(comparison: "Comparison") -> dict[str, Chart]:
+def comparison_charts(comparison: ComparisonTables) -> dict[str, Chart]:
     return {
         f"{response}_{name}": each
         for response in comparison.problem.responses
@@ -51,14 +45,14 @@ def comparison_charts(comparison: "Comparison") -> dict[str, Chart]:
     }
 
 
-def response_charts(comparison: "Comparison", response: str) -> dict[str, Chart]:
-    scale, name = Units(comparison.problem)(response), spoken(response)
+def response_charts(comparison: ComparisonTables, response: str) -> dict[str, Chart]:
+    scale, name = Units(comparison.problem, comparison.dimensions)(response), spoken(response)
     board = comparison.leaderboard
     board = board[(board["response"] == response) & board["rmse"].notna()]
     if not len(board):
         return {}
     rows = comparison.predictions
-    rows = rows[(rows["response"] == response) & (rows["split"] == "unseen_mixes")]
+    rows = rows[(rows["response"] == response) & (rows["split"] == MIXES)]
     parts = dict(list(rows.groupby("model")))
     measured = parts[board["model"].iloc[0]]["measured"].to_numpy(float)
     predicted = {spoken(model): parts[model]["predicted"].to_numpy(float) for model in board["model"]}

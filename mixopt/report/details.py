@@ -5,15 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from mixopt.errors import MixoptError
-from mixopt.problems.formulas.requirements import DATA_RANGE, NEAR_DATA, RANGE, STATED, VOLUME
+from mixopt.problems.spec.sources import DATA_RANGE, NEAR_DATA, RANGE, STATED, VOLUME
 from mixopt.report.answer import compared
 from mixopt.report.charts import Chart, PerMix
 from mixopt.report.page import Element, grid, section, table, tag, with_unit
-from mixopt.report.reference import Reference
-from mixopt.report.sheets import moisture_corrections
 from mixopt.report.units import UNKNOWN, brief, decimals, written
 from mixopt.report.view import View, spoken
-from mixopt.search.sensitivity import RELAXATION
+from mixopt.results.batching import moisture_corrections
+from mixopt.results.solution import RELAXATION, Reference
 from mixopt.units import convert
 
 # By basis and system: the size of a laboratory batch.
@@ -28,7 +27,7 @@ SOURCES = {STATED: "your limits", RANGE: "your range", NEAR_DATA: "range in the 
 
 
 def heading(view: View, words: str) -> PerMix:
-    count = view.subject.count
+    count = view.count
     return PerMix([f"Mix {number}: {words.lower()}" for number in range(count)] if count > 1 else [words])
 
 
@@ -40,7 +39,7 @@ def batching(view: View, charts: dict[str, Chart]) -> Element:
 
 
 def _sheet(view: View) -> Element | None:
-    problem, amounts = view.problem, view.subject.amounts
+    problem, amounts = view.problem, view.amounts
     if not problem.materials:
         return None
     try:
@@ -94,23 +93,23 @@ def _ratios(view: View) -> Element | None:
 
 
 def comparisons(view: View) -> Element | None:
-    reference = view.subject.reference
+    reference = view.result.reference
     tables = grid(reference and _against(view, reference), _nearest(view))
     return tables and section("comparisons", heading(view, "Against known mixes"), tables)
 
 
 def _against(view: View, reference: Reference) -> Element:
-    subject, is_baseline = view.subject, reference.rows is None
+    is_baseline = reference.rows is None
     readings = [
-        *subject.predictions,
-        *(each for each in subject.used if is_baseline and subject.has_bounds(each)),
+        *view.predictions,
+        *(each for each in view.used if is_baseline and view.has_bounds(each)),
     ]
-    goals = [goal.column for goal in subject.goals if goal.column not in subject.readings]
+    goals = [goal.column for goal in view.goals if goal.column not in view.readings]
     rows = []
     for column in dict.fromkeys(
         [*view.problem.materials, *(r.label for r in readings), "co2", "cost", *goals]
     ):
-        if subject.is_known(column):
+        if view.is_known(column):
             ours, change = compared(view, reference, column)
             label = with_unit(view.name(column), view.scale(column).label)
             rows.append(
@@ -131,9 +130,7 @@ def _against(view: View, reference: Reference) -> Element:
         reference.goal,
         " and ".join(dict.fromkeys(view.name(r.plain.label) for r in reference.matched)),
     )
-    name = view.name(
-        subject.readings[goal.column].plain.label if goal.column in subject.readings else goal.column
-    )
+    name = view.name(view.readings[goal.column].plain.label if goal.column in view.readings else goal.column)
     among = "that meet your limits" if reference.within_limits else "(none meets all your limits)"
     remark: list = [
         f"Of the mixes tested at the problem's conditions {among}, the one with the "
@@ -142,22 +139,22 @@ def _against(view: View, reference: Reference) -> Element:
         + ". Its results are measured, and the best of many tends to have been lucky; this mix's are predicted."
     ]
     if reference.rivals is not None:
-        bounded = any(map(subject.has_bounds, reference.matched))
+        bounded = any(map(view.has_bounds, reference.matched))
         beat = f" Tested mixes with {'higher' if goal.maximize else 'lower'} {name} that reached this mix's bound: "
         remark.append(PerMix([f"{beat}{count}." * bounded for count in reference.rivals.tolist()]))
-    if view.problem.added_air and "air" not in view.problem.all_conditions:
+    if (air := view.problem.air_content).added and not air.variable:
         remark.append(" The tested mixes held less air.")
     head = ["", "This mix", PerMix([f"Row {row}" if row else "None" for row in reference.rows])]
     return table("against", "The best comparable tested mix", [*head, with_unit("Change", "%")], rows, remark)
 
 
 def _nearest(view: View) -> Element | None:
-    subject, nearest = view.subject, view.result.nearest
+    nearest = view.result.nearest
     if not len(nearest):
         return None
     mixes = nearest["mix"].to_numpy(int)
     ranks = np.arange(len(mixes)) - np.searchsorted(mixes, mixes)
-    places = np.full((ranks.max() + 1, subject.count), -1)
+    places = np.full((ranks.max() + 1, view.count), -1)
     places[ranks, mixes] = np.arange(len(mixes))
 
     def cells(texts: list[str]) -> list[PerMix]:
@@ -165,7 +162,7 @@ def _nearest(view: View) -> Element | None:
 
     rows = []
     for name in map(str, nearest.columns.drop(["mix", "distance", "row"])):
-        own = view.cell(name) if name in subject.columns else ""
+        own = view.cell(name) if name in view.columns else ""
         label = with_unit(spoken(name), view.scale(name).label)
         rows.append([label, own, *cells(view.texts(name, nearest[name].to_numpy()))])
     rows.append(["distance", "", *cells(written(nearest["distance"].to_numpy(), 2))])
@@ -182,7 +179,7 @@ def limits(view: View) -> Element | None:
     stated = [row for source, row in rows if source not in (RANGE, DATA_RANGE, NEAR_DATA)]
     ranges = [row for source, row in rows if source in (RANGE, DATA_RANGE, NEAR_DATA)]
     note = "A limit binds when the mix is at it."
-    if view.subject.used:
+    if view.used:
         note += " Responses stand at their cautious bound, and the chance is that the limit holds when cast."
 
     def shown(key: str, title: str, own: list[list], remark: str | None) -> Element | None:
@@ -202,7 +199,7 @@ def limits(view: View) -> Element | None:
 
 def _limit_rows(view: View) -> Iterator[tuple[str, list]]:
     """A row for each comparison, or one for both ends of a range."""
-    compliance, count = view.result.compliance, view.subject.count
+    compliance, count = view.result.compliance, view.count
     part = {str(name): column.to_numpy().reshape(count, -1).T for name, column in compliance.items()}
     size, j = len(compliance) // count, 0
     while j < size:
@@ -241,9 +238,9 @@ def _chance(chance: float) -> str:
 
 
 def _gains(view: View) -> Element:
-    result, subject = view.result, view.subject
-    best, goal = result.recommended, subject.goals[0]
-    size = len(result.compliance) // subject.count
+    result = view.result
+    best, goal = result.recommended, view.goals[0]
+    size = len(result.compliance) // view.count
     own = {
         row["limit"]: row
         for row in result.compliance.iloc[best * size : (best + 1) * size].to_dict("records")
@@ -259,13 +256,13 @@ def _gains(view: View) -> Element:
                 cells = [f"{sign} {brief(scale(gains[text]['relaxed_to']), 5)}", gain]
             name = with_unit(spoken(row["quantity"]), scale.label)
             rows.append([name, f"{sign} {brief(scale(row['bound']), 5)}", *cells])
-    which = f"the recommended mix, {best}" if subject.count > 1 else "this mix"
+    which = f"the recommended mix, {best}" if view.count > 1 else "this mix"
     if not rows:
         return tag("p", f"No limit binds at {which}.")
     gained = with_unit(f"{'Rise' if goal.maximize else 'Fall'} in {view.name(goal.column)}", unit.label)
     note = (
         f"Each bound was moved by {RELAXATION:.0%} on its own and a short search run"
-        + ", with the other goals no worse" * (len(subject.goals) > 1)
+        + ", with the other goals no worse" * (len(view.goals) > 1)
         + ". The data's ranges, and bounds that are zero or a formula, are not tried."
     )
     head = ["Quantity", "Now", "Relaxed to", gained]

@@ -1,6 +1,6 @@
 """The figures of an explanation."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,26 +9,26 @@ from mixopt.report import charts as c
 from mixopt.report.charts import Chart, Spec
 from mixopt.report.units import Units, brief, decimals, written
 from mixopt.report.view import capital, spoken
-
-if TYPE_CHECKING:
-    from mixopt.analysis.explanation import Explanation, ResponseExplanation
+from mixopt.results.explanation import ExplanationTables, ResponseExplanation
 
 MAX_SWEEPS = 12
 CROSSING_LEVELS = 5
 
 
-def explanation_charts(explanation: "Explanation") -> dict[str, Chart]:
+def explanation_charts(explanation: ExplanationTables) -> dict[str, Chart]:
     return {
         f"{response}_{name}": each
         for response, explained in explanation.items()
-        for name, each in Figures(response, explained, Units(explanation.problem)).all().items()
+        for name, each in Figures(response, explained, Units(explanation.problem, explanation.dimensions))
+        .all()
+        .items()
     }
 
 
 class Figures:
     """Of one response, in the problem's own units."""
 
-    def __init__(self, response: str, explained: "ResponseExplanation", units: Units) -> None:
+    def __init__(self, response: str, explained: ResponseExplanation, units: Units) -> None:
         self.response, self.explained, self.units = response, explained, units
         self.inputs: list[str] = explained.importance["input"].tolist()
         self.predicted = units(response).titled(f"Predicted {spoken(response)}")

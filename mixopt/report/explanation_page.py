@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 from mixopt.report.explanation_charts import MAX_SWEEPS, Figures
 from mixopt.report.page import Element, bullets, frame_table, grid, render, section, table, tag
 from mixopt.report.units import Units, brief
-from mixopt.report.view import capital, spoken, without_folder
+from mixopt.report.view import capital, spoken
+from mixopt.results.explanation import ExplanationTables, ResponseExplanation
 
 if TYPE_CHECKING:
-    from mixopt.analysis.explanation import Explanation, ResponseExplanation
     from mixopt.surrogates.estimators.anova import Anova
 
 MAX_SUSPECTS = 50
@@ -21,19 +21,20 @@ STATISTICS = {
 }
 
 
-def explanation_page(explanation: "Explanation") -> bytes:
+def explanation_page(explanation: ExplanationTables) -> bytes:
     problem = explanation.problem
-    sections = [_response(name, explained, Units(problem)) for name, explained in explanation.items()]
+    sections = [
+        _response(name, explained, Units(problem, explanation.dimensions))
+        for name, explained in explanation.items()
+    ]
     if explanation.notes:
-        sections.append(
-            section("notes", "Notes", bullets(without_folder(problem, n) for n in explanation.notes))
-        )
+        sections.append(section("notes", "Notes", bullets(explanation.notes)))
     title = "What the models have learnt" + (f": {problem.title}" if problem.title else "")
     lead = tag("p", "These describe the models' predictions. They show association in the data, not cause.")
     return render(title, {"stated": [tag("header", tag("h1", title), lead), sections]})
 
 
-def _response(response: str, explained: "ResponseExplanation", units: Units) -> Element:
+def _response(response: str, explained: ResponseExplanation, units: Units) -> Element:
     charts = Figures(response, explained, units).all()
     sweeps = [each for name, each in charts.items() if name.startswith("sweep_")]
     cut = f"The {MAX_SWEEPS} most important inputs are swept here; the tables have all {len(explained.importance)}."
@@ -81,7 +82,7 @@ def _anova(response: str, anova: "Anova") -> list:
     ]
 
 
-def _suspects(response: str, explained: "ResponseExplanation") -> Element | None:
+def _suspects(response: str, explained: ResponseExplanation) -> Element | None:
     if (suspects := explained.suspects) is None:
         return None
     if not len(suspects):

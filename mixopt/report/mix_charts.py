@@ -4,25 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from mixopt.problems.formulas import expression as ex
 from mixopt.report import charts as c
 from mixopt.report.charts import Chart, PerMix, Spec
-from mixopt.report.curves import AgeCurve
 from mixopt.report.validation import validation_charts
 from mixopt.report.view import View, capital, spoken
+from mixopt.results.solution import AgeCurve
 
 CLICKABLE: Spec = {"meta": "mixes", "hovertemplate": "Mix %{customdata}<br>%{x}, %{y}<extra></extra>"}
 RING = {"line": {"color": c.VERMILION, "width": 2.5}}
 
 
 def result_charts(view: View) -> dict[str, Chart]:
-    subject = view.subject
-    found = {"front": _front(view), "parallel": _parallel(view) if len(subject.goals) > 2 else None}
-    found |= {f"{curve.reading.label}_by_age": _by_age(view, curve) for curve in subject.curves}
+    found = {"front": _front(view), "parallel": _parallel(view) if len(view.goals) > 2 else None}
+    found |= {f"{curve.reading.label}_by_age": _by_age(view, curve) for curve in view.result.curves or ()}
     found |= {
-        f"{name}_by_material": _by_material(view, name) for name in ("co2", "cost") if subject.is_known(name)
+        f"{name}_by_material": _by_material(view, name) for name in ("co2", "cost") if view.is_known(name)
     }
-    for name, held_out in subject.held_out.items():
+    for name, held_out in (view.result.held_out or {}).items():
         own = validation_charts(spoken(name), view.units(name), held_out)
         found |= {f"{name}_{kind}": each for kind, each in own.items()}
     return {name: each for name, each in found.items() if each is not None}
@@ -30,38 +28,37 @@ def result_charts(view: View) -> dict[str, Chart]:
 
 def _axes(view: View) -> list[str]:
     """The columns for x, y and colour. A single goal is set against what it is most likely traded for."""
-    subject = view.subject
-    columns = [goal.column for goal in subject.goals]
-    if len(columns) == 1 and subject.tested is not None:
-        is_response = bool(ex.readings(subject.goals[0].value))
+    columns = [goal.column for goal in view.goals]
+    if len(columns) == 1 and view.result.tested is not None:
+        is_response = view.goals[0].uncertain
         others = (
-            ["co2", *view.problem.materials] if is_response else [each.label for each in subject.predictions]
+            ["co2", *view.problem.materials] if is_response else [each.label for each in view.predictions]
         )
-        drawn = [name for name in others if np.isfinite(subject.tested.columns.get(name, np.nan)).any()]
-        columns += [name for name in drawn if subject.is_known(name)][:1]
+        drawn = [name for name in others if np.isfinite(view.result.tested.columns.get(name, np.nan)).any()]
+        columns += [name for name in drawn if view.is_known(name)][:1]
     if len(columns) < 2:
         return []
-    upward = next((name for name in columns if name in subject.readings), columns[1])
+    upward = next((name for name in columns if name in view.readings), columns[1])
     across, *rest = [name for name in columns if name != upward] or [upward]
     return [across, upward, *rest[:1]]
 
 
 def _front(view: View) -> Chart | None:
-    subject, best = view.subject, view.result.recommended
+    best = view.result.recommended
     if not (columns := _axes(view)):
         return None
-    x, y = (view.scale(name)(subject.columns[name]) for name in columns[:2])
+    x, y = (view.scale(name)(view.columns[name]) for name in columns[:2])
     traces, remark = _tested(view, *columns[:2])
-    several, titles = subject.count > 1, [view.title(name) for name in columns]
+    several, titles = view.count > 1, [view.title(name) for name in columns]
     caption = "The trade-off front. Click a mix to see it." if several else "The best mix."
     look: Spec = {"name": "Front", "showlegend": len(columns) == 2} if several else {}
     spreads = {key: _spread(view, name) for key, name in zip("xy", columns, strict=False)}
     if spreads["y"]:
-        reading = subject.readings[columns[1]]
+        reading = view.readings[columns[1]]
         titles[1], level = view.title(reading.plain.label), view.confidence(reading.response)
         where = view.bound(reading) if reading.side else "prediction"
         caption += f" {'Mixes stand at their' if several else 'It stands at its'} {where}"
-    if spreads["y"] and not spreads["x"] and len(columns) == 2 and subject.count > 2:
+    if spreads["y"] and not spreads["x"] and len(columns) == 2 and view.count > 2:
         order = np.argsort(x, kind="stable")
         middle, low, high = (each[order] for each in spreads["y"])
         traces += c.band(x[order], low, high, f"{level} bounds")
@@ -78,11 +75,11 @@ def _front(view: View) -> Chart | None:
         )
     colour: Any = c.BLUE
     if len(columns) > 2:
-        colour = view.scale(columns[2])(subject.columns[columns[2]])
+        colour = view.scale(columns[2])(view.columns[columns[2]])
         look["marker"] = {"colorscale": "Viridis", "colorbar": c.colour_bar(titles[2])}
-    traces.append(c.points(x, y, colour, 6, customdata=list(range(subject.count)), **CLICKABLE, **look))
+    traces.append(c.points(x, y, colour, 6, customdata=list(range(view.count)), **CLICKABLE, **look))
 
-    if (reference := subject.reference) is not None:
+    if (reference := view.result.reference) is not None:
         at = [PerMix(view.scale(name)(reference.columns[name])[:, None]) for name in columns[:2]]
         name = "Baseline" if reference.rows is None else "Comparable"
         traces.append(c.points(at[0], at[1], c.INK, 8, {"symbol": "square"}, name=name, hoverinfo="skip"))
@@ -96,14 +93,14 @@ def _front(view: View) -> Chart | None:
 
 
 def _spread(view: View, column: str) -> list[Any] | None:
-    reading = view.subject.readings.get(column)
-    if reading is None or not view.subject.has_bounds(reading):
+    reading = view.readings.get(column)
+    if reading is None or not view.has_bounds(reading):
         return None
-    return [view.scale(column)(each) for each in view.subject.spread(reading)]
+    return [view.scale(column)(each) for each in view.spread(reading)]
 
 
 def _tested(view: View, across: str, upward: str) -> tuple[list[Spec], str]:
-    if (tested := view.subject.tested) is None:
+    if (tested := view.result.tested) is None:
         return [], ""
     x, y = (view.scale(name)(tested.columns[name]) for name in (across, upward))
     known = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
@@ -126,12 +123,11 @@ def _tested(view: View, across: str, upward: str) -> tuple[list[Spec], str]:
 
 def _parallel(view: View) -> Chart:
     """Drawn with plain lines: plotly's own kind needs WebGL, cannot be clicked and prints as a bitmap."""
-    subject = view.subject
-    columns = [goal.column for goal in subject.goals]
-    values = np.column_stack([subject.columns[name] for name in columns]).astype(float)
+    columns = [goal.column for goal in view.goals]
+    values = np.column_stack([view.columns[name] for name in columns]).astype(float)
     span = np.ptp(values, axis=0)
     shares = np.where(span > 0, (values - values.min(axis=0)) / np.where(span > 0, span, 1), 0.5)
-    is_maximum = np.array([goal.maximize for goal in subject.goals])
+    is_maximum = np.array([goal.maximize for goal in view.goals])
     shares, places = np.where(is_maximum, shares, 1 - shares), np.arange(len(columns), dtype=float)
     ends, titles = [], []
     for place, name in enumerate(columns):
@@ -143,10 +139,10 @@ def _parallel(view: View) -> Chart:
         words = [*capital(view.name(name)).replace(" at ", ", at ").split(", "), view.scale(name).label]
         titles.append("<br>".join(map(c.text, words)))
     labels = np.array([view.texts(name) for name in columns]).T
-    numbers = np.repeat(np.arange(subject.count), len(columns) + 1).tolist()
+    numbers = np.repeat(np.arange(view.count), len(columns) + 1).tolist()
     mixes = c.line(
-        np.tile([*places, np.nan], subject.count),
-        np.column_stack([shares, np.full(subject.count, np.nan)]).ravel(),
+        np.tile([*places, np.nan], view.count),
+        np.column_stack([shares, np.full(view.count, np.nan)]).ravel(),
         "rgba(0,114,178,0.22)",
         1,
         mode="lines+markers",
@@ -173,7 +169,7 @@ def _by_age(view: View, curve: AgeCurve) -> Chart:
     scale, ages = view.units(reading.response), view.units(age)(curve.ages)
     middle, low, high = (PerMix(scale(each)) for each in curve.values)
     traces = [c.line(ages, middle, mode="lines+markers", marker={"size": 5}, name="Predicted")]
-    if view.subject.has_bounds(reading):
+    if view.has_bounds(reading):
         traces = c.band(ages, low, high, f"{view.confidence(reading.response)} bounds") + traces
     spacing: Spec = {}
     if ages[0] > 0:
@@ -192,7 +188,7 @@ def _by_age(view: View, curve: AgeCurve) -> Chart:
 
 
 def _by_material(view: View, factor: str) -> Chart:
-    materials, parts = view.problem.materials, view.scale(factor)(view.subject.by_material(factor))
+    materials, parts = view.problem.materials, view.scale(factor)(view.by_material(factor))
     ends = [1.05 * min(parts.min(), 0), 1.05 * max(parts.max(), 1e-9)]  # the same for every mix
     rough = any(each.is_placeholder(factor) for each in materials.values())
     return c.chart(
@@ -200,5 +196,5 @@ def _by_material(view: View, factor: str) -> Chart:
         [c.bars(PerMix(parts), len(materials), c.GREEN if factor == "co2" else c.ORANGE, hoverinfo="x")],
         c.axis(view.title(factor), range=ends),
         c.names_axis(map(spoken, materials), autorange="reversed"),
-        max(300 if view.subject.curves else 200, 70 + 20 * len(materials)),
+        max(300 if view.result.curves else 200, 70 + 20 * len(materials)),
     )

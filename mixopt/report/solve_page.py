@@ -1,7 +1,5 @@
 """report.html: the answer, its details, what was assumed, the evidence, and the record to sign."""
 
-from typing import TYPE_CHECKING
-
 from mixopt.problems.spec.materials import FACTORS
 from mixopt.report import details
 from mixopt.report.answer import answer
@@ -9,43 +7,39 @@ from mixopt.report.charts import Chart
 from mixopt.report.mix_charts import result_charts
 from mixopt.report.page import Element, bullets, grid, render, section, table, tag, with_unit
 from mixopt.report.units import SYSTEMS, brief, own_system
-from mixopt.report.view import Subject, View, capital, spoken, without_folder
-
-if TYPE_CHECKING:
-    from mixopt.results.result import Result
+from mixopt.report.view import View, capital, spoken
+from mixopt.results.solution import Solution
 
 
-def solve_page(result: "Result") -> bytes:
-    subject, first = Subject(result), own_system(result.problem)
+def solve_page(result: Solution) -> bytes:
+    first = own_system(result.problem)
     title = result.problem.title or "Mix design"
-    bodies = {system: _body(View(subject, system), title) for system in dict.fromkeys([first, *SYSTEMS])}
+    bodies = {system: _body(View(result, system), title) for system in dict.fromkeys([first, *SYSTEMS])}
     options = [
         tag("option", f"Mix {number}" + " (recommended)" * (number == result.recommended), value=number)
-        for number in range(subject.count)
+        for number in range(len(result.mixes))
     ]
     switch = [
         tag("button", name, data_system=name, aria_pressed=str(name == first).lower()) for name in SYSTEMS
     ]
     controls = [
-        tag("select", options, id="mix", aria_label="Mix") if subject.count > 1 else None,
+        tag("select", options, id="mix", aria_label="Mix") if len(options) > 1 else None,
         tag("div.switch", switch, role="group", aria_label="Units"),
     ]
     return render(title, bodies, controls, result.recommended)
 
 
 def _body(view: View, title: str) -> list:
-    charts, subject = result_charts(view), view.subject
-    aims = "; ".join(
-        f"{'highest' if goal.maximize else 'lowest'} {spoken(goal.text)}" for goal in subject.goals
-    )
-    found = f" {subject.count} mixes trade these off; the recommended one is the knee of that front."
+    charts = result_charts(view)
+    aims = "; ".join(f"{'highest' if goal.maximize else 'lowest'} {spoken(goal.text)}" for goal in view.goals)
+    found = f" {view.count} mixes trade these off; the recommended one is the knee of that front."
     return [
-        tag("header", tag("h1", title), tag("p", f"{capital(aims)}.", found * (subject.count > 1))),
+        tag("header", tag("h1", title), tag("p", f"{capital(aims)}.", found * (view.count > 1))),
         answer(view, charts),
         details.batching(view, charts),
         details.limits(view),
         details.comparisons(view),
-        section("assumptions", "Assumed and not checked", bullets(subject.notes), _factors(view)),
+        section("assumptions", "Assumed and not checked", bullets(view.result.notes), _factors(view)),
         _trust(view, charts),
         _record(view),
     ]
@@ -73,7 +67,6 @@ def _factors(view: View) -> Element | None:
 
 
 def _trust(view: View, charts: dict[str, Chart]) -> Element | None:
-    subject = view.subject
     scores = {row["response"]: row for row in view.result.accuracy.to_dict("records")}
     blocks: list = []
     for name in view.problem.responses:
@@ -93,8 +86,8 @@ def _trust(view: View, charts: dict[str, Chart]) -> Element | None:
             ("R²", ""): brief(float(row["r2"]), 3),
             ("Inside the 90% interval", ""): f"{row['coverage_90']:.1%}",
         }
-        if name in subject.held_out and view.problem.confidence(name) > 0.5:
-            held = subject.held_out[name].above_lower_bound
+        if view.result.held_out and view.problem.confidence(name) > 0.5:
+            held = view.result.held_out[name].above_lower_bound
             cells[f"Above the {view.confidence(name)} lower bound", ""] = f"{held:.1%}"
         head = [with_unit(*key) for key in cells]
         note = (
@@ -105,7 +98,7 @@ def _trust(view: View, charts: dict[str, Chart]) -> Element | None:
             table(f"accuracy-{name}", capital(spoken(name)), head, [list(cells.values())], note),
             grid(*(charts.get(f"{name}_{kind}") for kind in ("parity", "coverage", "residuals"))),
         ]
-    if blocks and subject.task is None:
+    if blocks and view.result.held_out is None:
         blocks.append(
             tag(
                 "p.note",
@@ -121,7 +114,7 @@ def _record(view: View) -> list[Element]:
     stated = {"maximize": problem.maximize, "minimize": problem.minimize, "limits": problem.limits}
     rows: list[list] = [[name, tag("code", "; ".join(texts))] for name, texts in stated.items() if texts]
     if data := record["data"]:
-        rows.append(["data", f"{without_folder(problem, data['origin'])}, {data['rows']:,} rows"])
+        rows.append(["data", f"{data['origin']}, {data['rows']:,} rows"])
         rows.append(["SHA-256 of its values", tag("code", data["values_sha256"])])
     for name, model in record["models"].items():
         settings = "".join(f", {key} = {brief(value)}" for key, value in model["settings"].items())

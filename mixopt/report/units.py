@@ -1,27 +1,19 @@
 """How a problem's quantities are labelled, converted and rounded in SI or US units."""
 
-import ast
 import math
-from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
 
 from mixopt.errors import ArgumentError
-from mixopt.problems.chemistry import ANALYSIS, ELEMENTS
-from mixopt.problems.formulas import syntax
-from mixopt.problems.formulas.quantities import GROUPS
 from mixopt.problems.problem import Problem
-from mixopt.problems.spec.materials import KINDS
-from mixopt.units import convert, find_unit, shown_in
+from mixopt.units import Powers, convert, find_unit, shown_in
 
 SYSTEMS = ("SI", "US")
 UNKNOWN = "\N{EN DASH}"
-_MASSES = {*GROUPS, *KINDS, *ANALYSIS, "total_water", "na2o_equivalent", "oxide", "kind"}
 _TYPESET = {"C": "°C", "F": "°F", "um": "µm"}
-Powers = dict[str, float]  # of each unit in a formula's own
 
 
 @dataclass(frozen=True)
@@ -49,16 +41,17 @@ def own_system(problem: Problem) -> str:
 
 
 class Units:
-    """Call it on a formula for its Scale. With no system, units stay as the problem states them."""
+    """Call it on one of the formulas in `dimensions` for its Scale. With no system, units stay as stated."""
 
-    def __init__(self, problem: Problem, system: str | None = None) -> None:
+    def __init__(
+        self, problem: Problem, dimensions: Mapping[str, Powers | None], system: str | None = None
+    ) -> None:
         if system not in (*SYSTEMS, None):
             raise ArgumentError(f'units is "SI" or "US", not {system!r}')
-        self.problem, self.system = problem, system
-        self._of_text = cache(self._read)
+        self.problem, self.dimensions, self.system = problem, dimensions, system
 
     def __call__(self, formula: str) -> Scale:
-        powers = self._of_text(formula)
+        powers = self.dimensions[formula]
         if powers is None:
             return AS_STATED
         scales = [(self._atom(unit), power) for unit, power in powers.items()]
@@ -92,66 +85,6 @@ class Units:
             name = "currency" if unit == " cost" else "mol"
             return Scale(f"{name}/{space.label}", 1 / space.factor) if by_volume else Scale(name)
         return self.stated(unit)
-
-    def _read(self, formula: str) -> Powers | None:
-        """None where the formula's numbers carry units of their own, as in cement - 100."""
-        if formula in self.problem.responses or formula in self.problem.variables:
-            return self._named(formula)
-        return self._powers(syntax.parse(formula))
-
-    def _powers(self, node: ast.expr) -> Powers | None:
-        match node:
-            case ast.Constant(value=int() | float()) | ast.Call(func=ast.Name(id="chosen")):
-                return {}
-            case ast.Attribute(attr=key) | ast.Call(func=ast.Name(id="average"), args=[ast.Name(id=key), _]):
-                return {"%": 1} if key in ANALYSIS else None
-            case ast.UnaryOp(operand=inner) | ast.Call(func=ast.Name(id="mean" | "abs"), args=[inner]):
-                return self._powers(inner)
-            case ast.BinOp(left=left, op=ast.Add() | ast.Sub(), right=right):
-                return self._common([left, right])
-            case ast.Call(func=ast.Name(id="min" | "max"), args=terms):
-                return self._common(terms)
-            case ast.BinOp(left=left, op=ast.Mult() | ast.Div() as op, right=right):
-                return self._product([(left, 1), (right, 1 if isinstance(op, ast.Mult) else -1)])
-            case ast.BinOp(left=left, op=ast.Pow(), right=ast.Constant(value=int(power) | float(power))):
-                return self._product([(left, power)])
-            case ast.Call(func=ast.Name(id="sqrt"), args=[inner]):
-                return self._product([(inner, 0.5)])
-            case ast.Call(func=ast.Name(id="log" | "exp"), args=[inner]):
-                return {} if self._powers(inner) == {} else None
-            case ast.Name(id=name) | ast.Call(func=ast.Name(id=name)):
-                return self._named(name)
-        return None
-
-    def _named(self, name: str) -> Powers | None:
-        problem = self.problem
-        if name in problem.variables or name in problem.responses:
-            return {unit: 1} if (unit := problem.unit(name)) else {}
-        if name in problem.formulas:
-            return self._of_text(problem.formulas[name])
-        if name in _MASSES:
-            return {"kg/m3" if problem.basis == "volume" else "parts": 1}
-        if name in ("co2", "cost", "volume", "mol", *ELEMENTS):
-            return {
-                " mol" if name in ELEMENTS else f" {name}": 1
-            }  # the space keeps them apart from users' units
-        return {"na2o_dose": {"%": 1.0}, "silica_modulus": {}}.get(name)
-
-    def _common(self, terms: list[ast.expr]) -> Powers | None:
-        first, *others = map(self._powers, terms)
-        return first if all(other == first for other in others) and self._scales_only(first) else None
-
-    def _product(self, factors: list[tuple[ast.expr, float]]) -> Powers | None:
-        total: Any = Counter()
-        for node, exponent in factors:
-            if (powers := self._powers(node)) is None or not self._scales_only(powers):
-                return None
-            total.update({unit: power * exponent for unit, power in powers.items()})
-        return {unit: power for unit, power in total.items() if power}
-
-    def _scales_only(self, powers: Powers | None) -> bool:
-        """A sum or multiple of temperatures does not convert as a temperature does."""
-        return not any(getattr(find_unit(unit), "base", "") == "C" for unit in powers or ())
 
 
 def decimals(values: Any, digits: int = 4) -> int:

@@ -1,38 +1,13 @@
 """How far to trust a model: its predictions of mixes that it never saw, and their figures."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from mixopt.fitting.models import Models
 from mixopt.report.charts import BLUE, Chart, axis, chart, guide, line, points, thinned
 from mixopt.report.units import Scale
+from mixopt.results.solution import COVERAGE_LEVELS, HeldOut
 from mixopt.surrogates.arrays import Floats
-from mixopt.surrogates.surrogate import Surrogate
 
-LEVELS = np.array([0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99])
 FAINT = {"opacity": 0.45}
-
-
-@dataclass(frozen=True, eq=False)
-class HeldOut:
-    measured: Floats
-    predicted: Floats
-    coverage: Floats  # of the central interval at each of LEVELS
-    above_lower_bound: float  # the share of results, at the problem's confidence
-
-
-def held_out(models: Models) -> dict[str, HeldOut]:
-    found = {}
-    for name, model in models.items():
-        if isinstance(surrogate := model.surrogate, Surrogate):
-            y, forecast = surrogate.samples.y, surrogate.held_out_forecast()
-            inside = [
-                (forecast.quantile(0.5 - p / 2) <= y) & (y <= forecast.quantile(0.5 + p / 2)) for p in LEVELS
-            ]
-            lower = forecast.quantile(1 - models.problem.confidence(name))
-            found[name] = HeldOut(y, forecast.mean, np.mean(inside, axis=1), float((y >= lower).mean()))
-    return found
 
 
 def parity_chart(
@@ -60,7 +35,10 @@ def validation_charts(name: str, scale: Scale, found: HeldOut) -> dict[str, Char
         "coverage": chart(
             "How often the held-out results fell inside the model's intervals. Below the dashed line, the "
             "intervals are too narrow.",
-            [guide([0, 100], [0, 100]), line(100 * LEVELS, 100 * found.coverage, mode="lines+markers")],
+            [
+                guide([0, 100], [0, 100]),
+                line(100 * COVERAGE_LEVELS, 100 * found.coverage, mode="lines+markers"),
+            ],
             axis("Stated chance of the interval (%)", **percent),
             axis("Results inside it (%)", **percent),
         ),

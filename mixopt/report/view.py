@@ -1,27 +1,15 @@
 """A result as a report speaks of it: the name, unit and rounding of each column."""
 
-import re
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from mixopt.fitting.forecaster import with_bounds
-from mixopt.problems.formulas import expression as ex
-from mixopt.problems.formulas.expression import Reading
-from mixopt.problems.formulas.requirements import read_goals, readings_in, stated_limits
-from mixopt.problems.formulas.vocabulary import Vocabulary
-from mixopt.problems.problem import Problem
+from mixopt.problems.formulas.expression import Reading, with_bounds
 from mixopt.report.charts import PerMix
-from mixopt.report.curves import AgeCurve, age_curves
-from mixopt.report.reference import Reference, find_reference
-from mixopt.report.tested import Tested, tested_mixes
-from mixopt.report.units import UNKNOWN, Scale, Units, brief, decimals, written
-from mixopt.report.validation import HeldOut, held_out
+from mixopt.report.units import UNKNOWN, Scale, Units, brief, decimals, own_system, written
+from mixopt.results.solution import Solution
 from mixopt.surrogates.arrays import Floats
-
-if TYPE_CHECKING:
-    from mixopt.results.result import Result
 
 NAMES = {
     "co2": "CO₂",
@@ -44,33 +32,22 @@ def capital(words: str) -> str:
     return words[:1].upper() + words[1:]
 
 
-def without_folder(problem: Problem, words: str) -> str:
-    """Reports are passed on, and the data's folder may name a person or a client."""
-    file = problem.data.file
-    return words if file is None else words.replace(str(file), file.name)
+class View:
+    """A result in one unit system, by default its problem's. A `column` is one of its mixes', or another quantity."""
 
-
-class Subject:
-    """What a report needs beyond the result's own tables, worked out once for both unit systems."""
-
-    def __init__(self, result: "Result") -> None:
-        self.result, self.problem = result, result.problem
-        self.task = task = result.solution.task if result.has_models else None
+    def __init__(self, result: Solution, system: str | None = None) -> None:
+        self.result, self.problem, terms = result, result.problem, result.terms
+        self.system = system or own_system(self.problem)
+        self.units = Units(self.problem, terms.dimensions, self.system)
         self.columns: dict[str, Any] = {str(name): each.to_numpy() for name, each in result.mixes.items()}
-        self.count = len(result.mixes)
-        if task is None:
-            vocabulary = Vocabulary(self.problem)
-            self.goals, self.limits = read_goals(vocabulary), stated_limits(vocabulary)
-        else:
-            self.goals, self.limits = task.goals, task.limits
-        self.used = readings_in(self.goals, self.limits)
-        every = with_bounds([*map(Reading, self.problem.responses), *self.used])
-        self.readings = {each.label: each for each in every if each.label in self.columns}
+        self.count, self.goals, self.readings, self.used = (
+            len(result.mixes),
+            terms.goals,
+            terms.readings,
+            terms.used,
+        )
         self.predictions = [each for each in self.readings.values() if not each.side]
-
-    @property
-    def notes(self) -> list[str]:
-        return [without_folder(self.problem, note) for note in self.result.notes]
+        self._places: dict[str, int] = {}
 
     def is_known(self, column: str) -> bool:
         return column in self.columns and bool(np.isfinite(self.columns[column].astype(float)).any())
@@ -99,60 +76,20 @@ class Subject:
             [each.factor(factor) for each in self.problem.materials.values()], float
         )
 
-    @cached_property
-    def plain_goals(self) -> dict[str, Floats]:
-        """By column, the goals that hold a response, at its prediction in place of its bound."""
-        compute = self.result.solution.assessment.compute
-        return {
-            goal.column: compute([ex.substitute(goal.value, {each: each.plain for each in uncertain})])[:, 0]
-            for goal in self.goals
-            if (uncertain := ex.readings(goal.value))
-        }
-
-    @cached_property
-    def tested(self) -> Tested | None:
-        return tested_mixes(self.task) if self.task else None
-
-    @cached_property
-    def reference(self) -> Reference | None:
-        return find_reference(self.task, self.columns, self.tested) if self.task else None
-
-    @cached_property
-    def curves(self) -> list[AgeCurve]:
-        return age_curves(self.task, self.result.solution.values) if self.task else []
-
-    @cached_property
-    def held_out(self) -> dict[str, HeldOut]:
-        return held_out(self.task.models) if self.task else {}
-
-
-class View:
-    """The subject in one unit system. A `column` is one of the result's mixes, or any formula."""
-
-    def __init__(self, subject: Subject, system: str) -> None:
-        self.subject, self.result, self.system = subject, subject.result, system
-        self.problem: Problem = subject.problem
-        self.units = Units(self.problem, system)
-        self._places: dict[str, int] = {}
-
     def scale(self, column: str) -> Scale:
-        return self.units(self.subject.formula(column))
+        return self.units(self.formula(column))
 
     def name(self, column: str) -> str:
         """Such as: strength at 28 days, 90% lower bound."""
-        if (reading := self.subject.readings.get(column)) is None:
+        if (reading := self.readings.get(column)) is None:
             return spoken(column)
         at, age = dict(reading.at), self.problem.age
         when = at.pop(age, self.problem.conditions[age].fixed) if age else None
         words = spoken(reading.response)
-        inputs = " ".join(self.result.record["models"][reading.response]["inputs"])
-        # A slump has no age, though the problem has one.
-        if when is not None and (
-            age in re.findall(r"\w+", inputs) or self.problem.is_strength(reading.response)
-        ):
+        if when is not None and reading.response in self.result.terms.aged:
             words += f" at {self._condition(str(age), when)}"
         words += "".join(f", {spoken(name)} {self._condition(name, value)}" for name, value in at.items())
-        if reading.side and self.subject.has_bounds(reading):
+        if reading.side and self.has_bounds(reading):
             words += f", {self.bound(reading)}"
         return words
 
@@ -176,10 +113,10 @@ class View:
         return self._places[column]
 
     def _find_places(self, column: str) -> int:
-        subject, scale = self.subject, self.scale(column)
-        if (reading := subject.readings.get(column)) is not None:
-            return decimals(scale(subject.columns[reading.plain.label]), 3)
-        values = subject.columns[column].astype(float)
+        scale = self.scale(column)
+        if (reading := self.readings.get(column)) is not None:
+            return decimals(scale(self.columns[reading.plain.label]), 3)
+        values = self.columns[column].astype(float)
         if column not in self.problem.variables:
             return decimals(scale(values))
         # A recipe is printed as exactly as it was designed, so that what is weighed is what was checked.
@@ -189,10 +126,10 @@ class View:
 
     def texts(self, column: str, values: Any = None) -> list[str]:
         """The column's own values, or others of its kind, converted and rounded."""
-        values = self.subject.columns.get(column) if values is None else values
+        values = self.columns.get(column) if values is None else values
         if getattr(self.problem.conditions.get(column), "is_text", False):
             return [UNKNOWN if label is None or label != label else str(label) for label in values]
-        if column not in self.subject.columns:
+        if column not in self.columns:
             return written(self.scale(column)(values))
         return written(self.scale(column)(values), self.places(column))
 

@@ -1,27 +1,25 @@
 """mixes.xlsx: the mixes, their batch sheets and their compliance."""
 
 import io
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xlsxwriter
 
 from mixopt.errors import MixoptError
-from mixopt.problems.formulas.requirements import VOLUME
-from mixopt.report.sheets import moisture_corrections
+from mixopt.problems.spec.sources import VOLUME
 from mixopt.report.units import SYSTEMS, Units
-from mixopt.report.view import Subject
+from mixopt.report.view import View
+from mixopt.results.batching import moisture_corrections
+from mixopt.results.solution import Solution
 
-if TYPE_CHECKING:
-    from mixopt.results.result import Result
 
-
-def workbook(result: "Result") -> bytes:
-    subject, units = Subject(result), Units(result.problem)
-    sheets, notes = {"Mixes": _mixes(subject, units)}, subject.notes
+def workbook(result: Solution) -> bytes:
+    view, units = View(result), Units(result.problem, result.terms.dimensions)
+    sheets, notes = {"Mixes": _mixes(view, units)}, list[str](result.notes)
     try:
-        sheets["Batch sheets"] = _batches(subject)
+        sheets["Batch sheets"] = _batches(view)
     except MixoptError as error:
         notes.append(f"There are no batch sheets: {error}.")
     if len(compliance := result.compliance):
@@ -40,25 +38,25 @@ def workbook(result: "Result") -> bytes:
     return file.getvalue()
 
 
-def _mixes(subject: Subject, units: Units) -> pd.DataFrame:
+def _mixes(view: View, units: Units) -> pd.DataFrame:
     def titled(column: str) -> str:
         if column == "recommended" or column.startswith("chance("):
             return column
-        return units(subject.formula(column)).titled(column)
+        return units(view.formula(column)).titled(column)
 
-    mixes = subject.result.mixes.rename(columns=titled)
+    mixes = view.result.mixes.rename(columns=titled)
     return pd.concat([pd.Series(mixes.index, name="mix"), mixes], axis=1)
 
 
-def _batches(subject: Subject) -> pd.DataFrame:
-    problem, amounts = subject.problem, subject.amounts
+def _batches(view: View) -> pd.DataFrame:
+    problem, amounts = view.problem, view.amounts
     corrections = moisture_corrections(problem, amounts)
     columns = {
-        "mix": np.repeat(np.arange(subject.count), amounts.shape[1]),
-        "material": list(problem.materials) * subject.count,
+        "mix": np.repeat(np.arange(view.count), amounts.shape[1]),
+        "material": list(problem.materials) * view.count,
     }
     for system in SYSTEMS:
-        scale = Units(problem, system).stated("kg/m3" if problem.basis == "volume" else "kg")
+        scale = Units(problem, {}, system).stated("kg/m3" if problem.basis == "volume" else "kg")
         for name, masses in (
             ("design", amounts),
             ("correction", corrections),

@@ -1,1 +1,1 @@
-"""Answers, and the files they are written to."""
+"""Everything that was computed, as plain data."""

@@ -9,6 +9,7 @@ import pandas as pd
 from mixopt.errors import ArgumentError, did_you_mean
 from mixopt.problems.problem import Problem
 from mixopt.problems.spec.materials import AGGREGATE
+from mixopt.surrogates.arrays import Floats
 from mixopt.units import convert, find_unit, in_unit, split_quantity
 
 Percents = Mapping[str, float] | None
@@ -37,12 +38,11 @@ def batch(
     if not ((design >= 0).all() and 0 < design.sum() < np.inf):
         raise ArgumentError("a batch needs a mix of materials whose amounts are numbers, none negative")
     design *= _batches(problem, design, size, units)
-    correction = _corrections(
-        problem,
-        design,
-        _percents(problem, "moisture", moisture),
-        _percents(problem, "absorption", absorption),
+    correction = (
+        design * 0 + moisture_corrections(problem, design.to_numpy()[np.newaxis], moisture, absorption)[0]
     )
+    if correction.isna().any():
+        raise ArgumentError("the aggregates bring free water, more than the mix adds")
     unit = "lb" if units == "US" else "kg"
     masses = {"design": design, "correction": correction, "weigh": design + correction}
     sheet = pd.DataFrame({name: convert(column, "kg", unit) for name, column in masses.items()})
@@ -88,23 +88,23 @@ def _percents(problem: Problem, key: str, given: Percents) -> dict[str, float]:
     return {name: value / 100 for name, value in (stated | dict(given or {})).items() if value is not None}
 
 
-def _corrections(
-    problem: Problem, design: pd.Series, moisture: dict[str, float], absorption: dict[str, float]
-) -> pd.Series:
-    correction, free_water = design * 0, 0.0
-    for name, wetness in moisture.items():
-        if name not in absorption:
+def moisture_corrections(
+    problem: Problem, amounts: Floats, moisture: Percents = None, absorption: Percents = None
+) -> Floats:
+    """To `amounts`, of shape (mixes, materials). NaN for a mix whose aggregates bring more water than it has."""
+    absorbed, corrections = _percents(problem, "absorption", absorption), np.zeros_like(amounts)
+    free_water = np.zeros(len(amounts))
+    for name, wetness in _percents(problem, "moisture", moisture).items():
+        if name not in absorbed:
             raise ArgumentError(
                 f"the moisture of {name} needs its absorption too: only the rest is mixing water"
             )
-        dry = design[name] / (1 + absorption[name] * (problem.materials[name].state == "ssd"))
-        correction[name] = dry * (1 + wetness) - design[name]
-        free_water += dry * (wetness - absorption[name])
-    if free_water:
-        waters = [name for name, material in problem.materials.items() if material.kind == "water"]
-        if not waters or design[waters].max() < free_water:
-            raise ArgumentError(
-                f"the aggregates bring {free_water:+.3g} kg of free water, more than the mix adds"
-            )
-        correction[design[waters].idxmax()] = -free_water
-    return correction
+        j = list(problem.materials).index(name)
+        dry = amounts[:, j] / (1 + absorbed[name] * (problem.materials[name].state == "ssd"))
+        corrections[:, j] = dry * (1 + wetness) - amounts[:, j]
+        free_water += dry * (wetness - absorbed[name])
+    if free_water.any():
+        waters = np.where([each.kind == "water" for each in problem.materials.values()], amounts, -np.inf)
+        corrections[np.arange(len(amounts)), waters.argmax(axis=1)] -= free_water
+        corrections[waters.max(axis=1) < free_water] = np.nan
+    return corrections

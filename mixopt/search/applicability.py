@@ -4,42 +4,41 @@ import itertools
 
 import numpy as np
 
-from mixopt.errors import MixoptError, UntestedError, did_you_mean
-from mixopt.fitting.domain import Neighbourhood
-from mixopt.fitting.forecaster import input_expressions
+from mixopt.data.dataset import Dataset
+from mixopt.errors import MixoptError, Place, UntestedError, did_you_mean
+from mixopt.fitting.domain import RANGE_PLAY, ApplicabilityDomain
 from mixopt.fitting.models import Models
+from mixopt.notes import Note, caution
 from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas.expression import Reading, Variable
-from mixopt.problems.formulas.requirements import BUILT_IN_SOURCES, DATA_RANGE, NEAR_DATA, Limit, between
+from mixopt.problems.formulas.requirements import Limit, between
 from mixopt.problems.formulas.vocabulary import Vocabulary
-from mixopt.problems.problem import Problem
 from mixopt.problems.region.region import space_of
 from mixopt.problems.spec.conditions import encode
 from mixopt.problems.spec.materials import AGGREGATE, BINDER
+from mixopt.problems.spec.sources import BUILT_IN_SOURCES, DATA_RANGE, NEAR_DATA
+from mixopt.problems.spec.specification import Specification
 from mixopt.surrogates.arrays import Floats
 
 Ranges = dict[str, tuple[float, float]]
 HELD = 0.02  # a quantity that stays within this share of its middle was held constant
 
 
-def open_ranges(vocabulary: Vocabulary, columns: dict[str, Floats]) -> Ranges:
+def open_ranges(vocabulary: Vocabulary, dataset: Dataset | None) -> Ranges:
     """The range in the table of each material and condition that the problem leaves open."""
-    names = [name for name, material in vocabulary.problem.materials.items() if material.range is None]
-    names += [
-        name for name, c in vocabulary.conditions.items() if (c.value, c.range, c.choices) == (None,) * 3
-    ]
+    columns = dataset.columns if dataset else {}
     return {
         name: _weighable(vocabulary.problem, name, float(columns[name].min()), float(columns[name].max()))
-        for name in names
+        for name in vocabulary.problem.open_variables
         if name in columns
     }
 
 
-def _weighable(problem: Problem, name: str, low: float, high: float) -> tuple[float, float]:
+def _weighable(problem: Specification, name: str, low: float, high: float) -> tuple[float, float]:
     """A tested range; or, if it lies between two steps of a material, the step that is close to it."""
     if name in problem.materials and (step := problem.step(name)):
         nearest = round(round((low + high) / 2 / step) * step, 10)
-        if not low <= nearest <= high and abs(nearest - low) <= HELD * low:
+        if not low <= nearest <= high and abs(nearest - low) <= RANGE_PLAY * low:
             return nearest, nearest
     return low, high
 
@@ -50,7 +49,7 @@ def range_limits(ranges: Ranges) -> list[Limit]:
 
 def check_labels(vocabulary: Vocabulary, models: Models) -> None:
     """Refuse a mistyped label in the formulas read so far: its `chosen` would be 0 for every mix."""
-    tested = models.evidence.labels if models.evidence else {}
+    tested = models.dataset.levels if models.dataset else {}
     for name, label in vocabulary.chosen:
         known = dict.fromkeys([*(vocabulary.conditions[name].choices or ()), *tested.get(name, ())])
         if known and encode(label) not in map(encode, known):
@@ -61,16 +60,18 @@ def check_labels(vocabulary: Vocabulary, models: Models) -> None:
 
 def tested_limits(
     vocabulary: Vocabulary, models: Models, reading: Reading, ranges: Ranges
-) -> tuple[list[Limit], list[str]]:
+) -> tuple[list[Limit], list[Note]]:
     """Limits that keep a reading's inputs inside their tested ranges, and notes on where it leaves them."""
     problem, response = vocabulary.problem, reading.response
     for name, condition in vocabulary.conditions.items():
         if condition.choices:
             models.check_levels(
-                name, [dict(reading.at).get(name, choice) for choice in condition.choices], "conditions"
+                name,
+                [dict(reading.at).get(name, choice) for choice in condition.choices],
+                Place(key="conditions"),
             )
     ignored = _ignored_conditions(vocabulary, models, reading)
-    if (around := models[response].neighbourhood) is None:
+    if (domain := models[response].domain) is None:
         if problem.search.stay_near_data:
             raise UntestedError(
                 f"staying near the data needs the test results of {response} under [data]; "
@@ -79,10 +80,10 @@ def tested_limits(
         return [], []
     fixed = space_of(problem).fixed
     limits, notes = [], _age_notes(models, reading, problem.age in ignored)
-    unvaried = models.evidence.unvaried if models.evidence else ()
-    expressions = input_expressions(vocabulary, around.inputs, reading)
+    unvaried = models.dataset.unvaried if models.dataset else ()
+    expressions = vocabulary.model_inputs(domain.inputs, reading)
     for text, expression, low, high in zip(
-        around.inputs, expressions, around.lower.tolist(), around.upper.tolist(), strict=True
+        domain.inputs, expressions, domain.lower.tolist(), domain.upper.tolist(), strict=True
     ):
         slack = 1e-9 * max(abs(low), abs(high))
         high = low if high - low <= slack else high
@@ -93,7 +94,7 @@ def tested_limits(
                 if problem.search.stay_near_data or low == high:
                     way_out = "" if low == high else ". To extrapolate, set stay_near_data = false"
                     raise UntestedError(complaint + way_out)
-                notes.append(f"{complaint}, so this is an extrapolation.")
+                notes.append(caution(f"{complaint}, so this is an extrapolation.", "extrapolation"))
             continue
         stated = (problem.materials | vocabulary.conditions).get(text)
         own = stated.range if stated is not None else None
@@ -108,16 +109,16 @@ def tested_limits(
         is_level = text.startswith("chosen(") and low < high
         if (problem.search.stay_near_data or constant) and not is_level and (own[0] < low or own[1] > high):
             limits.append(between(text, expression, low, high, NEAR_DATA))
-    return limits + (_held_limits(vocabulary, around) if problem.search.stay_near_data else []), notes
+    return limits + (_held_limits(vocabulary, domain) if problem.search.stay_near_data else []), notes
 
 
-def _held_limits(vocabulary: Vocabulary, around: Neighbourhood) -> list[Limit]:
+def _held_limits(vocabulary: Vocabulary, domain: ApplicabilityDomain) -> list[Limit]:
     """Keep the totals and ratios that every tested mix shares while their parts vary.
 
     In a series at one binder content, each material's range and the distance both admit less binder than was ever cast.
     """
     materials = vocabulary.problem.materials
-    amounts = {name: x for name, x in zip(around.inputs, around.mixes.T, strict=True) if name in materials}
+    amounts = {name: x for name, x in zip(domain.inputs, domain.mixes.T, strict=True) if name in materials}
 
     def held(values: Floats) -> bool:
         return bool(values.min() > 0 and np.ptp(values) <= HELD * (values.min() + values.max()))
@@ -144,7 +145,7 @@ def _ignored_conditions(vocabulary: Vocabulary, models: Models, reading: Reading
     """The conditions that the reading's model does not take. It cannot be asked for another value of one."""
     ignored = vocabulary.conditions.keys() - _variables(vocabulary, models, reading.response)
     for name, value in reading.at:
-        if name in ignored and not vocabulary.problem.is_workability(reading.response):
+        if name in ignored and not vocabulary.problem.is_fresh(reading.response):
             raise UntestedError(
                 f"{reading.response} cannot be predicted at {name} = {value}: {name} is not among its model's inputs"
             )
@@ -153,7 +154,7 @@ def _ignored_conditions(vocabulary: Vocabulary, models: Models, reading: Reading
 
 def unseen_notes(
     vocabulary: Vocabulary, models: Models, readings: list[Reading], limits: list[Limit]
-) -> list[str]:
+) -> list[Note]:
     """On materials that the search may vary without any model or stated limit noticing."""
     seen = {name for reading in readings for name in _variables(vocabulary, models, reading.response)}
     stated = [limit for limit in limits if limit.source not in BUILT_IN_SOURCES]
@@ -165,34 +166,37 @@ def unseen_notes(
     ]
     if not readings or not unseen:
         return []
-    return [f"No model or limit depends on {', '.join(unseen)}: check that such amounts are sensible."]
+    return [
+        Note(
+            f"No model or limit depends on {', '.join(unseen)}: check that such amounts are sensible.",
+            "free-materials",
+        )
+    ]
 
 
 def _variables(vocabulary: Vocabulary, models: Models, response: str) -> list[str]:
     """The materials and conditions that a response's inputs are worked out from."""
     model = models[response]
-    formulas = model.inputs if model.neighbourhood is None else model.neighbourhood.inputs
-    return ex.variables(*input_expressions(vocabulary, formulas, Reading(response)))
+    formulas = model.inputs if model.domain is None else model.domain.inputs
+    return ex.variables(*vocabulary.model_inputs(formulas, Reading(response)))
 
 
 def is_tested(vocabulary: Vocabulary, models: Models, reading: Reading) -> bool:
     """Whether the data reaches the reading's fixed conditions."""
     try:
-        return models[reading.response].neighbourhood is None or bool(
-            tested_limits(vocabulary, models, reading, {})
-        )
+        return models[reading.response].domain is None or bool(tested_limits(vocabulary, models, reading, {}))
     except MixoptError:
         return False
 
 
-def _age_notes(models: Models, reading: Reading, ignored: bool) -> list[str]:
-    problem, evidence = models.problem, models.evidence
-    if problem.age is None or evidence is None or problem.age not in evidence.columns:
+def _age_notes(models: Models, reading: Reading, ignored: bool) -> list[Note]:
+    problem, dataset = models.problem, models.dataset
+    if problem.age is None or dataset is None or problem.age not in dataset.columns:
         return []
     age = dict(reading.at).get(problem.age, problem.conditions[problem.age].fixed)
-    tested = np.unique(evidence.columns[problem.age][~np.isnan(evidence.columns[reading.response])])
+    tested = np.unique(dataset.columns[problem.age][dataset.measured(reading.response)])
     if ignored:
-        if not problem.is_strength(reading.response) or tested.tolist() == [age]:
+        if problem.kind(reading.response) != "strength" or tested.tolist() == [age]:
             return []
         complaint = (
             f"{problem.age} is not among the inputs of {reading.response}, "
@@ -200,11 +204,9 @@ def _age_notes(models: Models, reading: Reading, ignored: bool) -> list[str]:
         )
         if age is None or not tested[0] < encode(age) <= tested[-1]:  # older results would flatter it
             raise UntestedError(f"{complaint}; add it to them")
-        return [f"{complaint}; its predictions pool those ages."]
+        return [Note(f"{complaint}; its predictions pool those ages.", "ages-pooled")]
     if age is None or not tested[0] < encode(age) < tested[-1] or np.isclose(tested, encode(age)).any():
         return []
     after = np.searchsorted(tested, encode(age))
-    return [
-        f"{reading.response} was never tested at {problem.age} {encode(age):g}; "
-        f"it is interpolated between {tested[after - 1]:g} and {tested[after]:g}."
-    ]
+    text = f"{reading.response} was never tested at {problem.age} {encode(age):g}; it is interpolated between"
+    return [Note(f"{text} {tested[after - 1]:g} and {tested[after]:g}.", "age-interpolated")]

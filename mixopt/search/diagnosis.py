@@ -6,8 +6,9 @@ import numpy as np
 
 from mixopt.errors import InfeasibleError
 from mixopt.problems.formulas import expression as ex
-from mixopt.problems.formulas.requirements import NEAR_DATA, Limit
+from mixopt.problems.formulas.requirements import Limit
 from mixopt.problems.region.conflicts import irreducible
+from mixopt.problems.spec.sources import NEAR_DATA
 from mixopt.search.annealer import Annealer, default_evaluations
 from mixopt.search.task import Evaluator, Task
 from mixopt.surrogates.arrays import Floats
@@ -18,8 +19,7 @@ SWEEP = 2000  # evaluations between looks at whether a mix has been found
 
 def explain_failure(task: Task, seed: int) -> InfeasibleError:
     limits = list(dict.fromkeys(limit for limit, _ in task.region.soft))
-    near = task.problem.search.stay_near_data and bool(task.neighbourhoods)
-    if near and not _attempt(task, [], seed).archive.feasible:
+    if task.stays_near and not _attempt(task, [], seed).archive.feasible:
         return InfeasibleError(
             "no mix that meets the limits is near the tested mixes, so the models cannot vouch for one. Widen the "
             "limits, test mixes inside them (`mixopt suggest`), or set stay_near_data = false to extrapolate",
@@ -35,9 +35,7 @@ def explain_failure(task: Task, seed: int) -> InfeasibleError:
     ]
     lines += [f"  {limit}" for limit in conflict]
     for comparison in (each for limit in conflict for each in limit.comparisons):
-        plain = ex.substitute(
-            comparison.quantity, {each: each.plain for each in ex.readings(comparison.quantity)}
-        )
+        plain = ex.at_prediction(comparison.quantity)
         bound, predicted = assessment.compute([comparison.cautious_sides[0], plain])[0]
         spread = f" as a cautious bound (predicted {predicted:.4g})" if bound != predicted else ""
         lines.append(f"The best found for {comparison.text}: {bound:.4g}{spread}")

@@ -3,17 +3,18 @@
 import numpy as np
 import pandas as pd
 
-from mixopt.data import checks
+from mixopt.data.checks import check_can_design
+from mixopt.data.loading import read_results
 from mixopt.errors import InfeasibleError, MixoptError
-from mixopt.fitting.observations import observe
 from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas.expression import Sum
-from mixopt.problems.formulas.requirements import BUILT_IN_SOURCES, Limit, all_limits, read_goals
+from mixopt.problems.formulas.requirements import Limit, all_limits, read_goals
 from mixopt.problems.formulas.vocabulary import Vocabulary
-from mixopt.problems.problem import Problem, require_problem
+from mixopt.problems.problem import Problem, snapshot
 from mixopt.problems.region.conflicts import rows_of
 from mixopt.problems.region.linear import Row, Space
 from mixopt.problems.region.region import Region, space_of
+from mixopt.problems.spec.sources import BUILT_IN_SOURCES
 from mixopt.search import applicability
 
 COLUMNS = ["quantity", "limit", "least", "most", "least_alone", "most_alone"]
@@ -25,14 +26,14 @@ def check(problem: Problem) -> pd.DataFrame:
     Ranges are NaN for what needs a model or is no ratio of linear sums. If the limits conflict, raises
     InfeasibleError with the nearest mix, its misses, and what each conflicting quantity can reach alone.
     """
-    require_problem(problem)
-    vocabulary = Vocabulary(problem)
-    limits, notes, columns = all_limits(vocabulary), [], {}
-    if problem.data.file is not None or problem.data.dataset is not None:
-        table = observe(problem).table
-        columns, notes = table.columns, [*table.notes, *checks.duplicate_notes(table)]
-        table.stack(list(problem.responses))
-    limits += applicability.range_limits(applicability.open_ranges(vocabulary, columns))
+    vocabulary = Vocabulary(problem := snapshot(problem))
+    dataset = read_results(problem) if problem.data.is_named else None
+    if dataset is not None:
+        check_can_design(problem, dataset)
+        dataset.stack(list(problem.responses))
+    limits = all_limits(vocabulary) + applicability.range_limits(
+        applicability.open_ranges(vocabulary, dataset)
+    )
     space = space_of(problem)
 
     def rows(some: list[Limit]) -> list[Row]:
@@ -66,7 +67,7 @@ def check(problem: Problem) -> pd.DataFrame:
         for name, (each, text) in quantities.items()
     ]
     found = pd.DataFrame(ranges, columns=COLUMNS)
-    found.attrs["notes"] = notes
+    found.attrs["notes"] = list(dataset.notes) if dataset else []
     return found
 
 

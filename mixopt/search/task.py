@@ -6,17 +6,18 @@ from functools import cached_property
 
 import numpy as np
 
-from mixopt.errors import ProblemError
+from mixopt.errors import Place, ProblemError
 from mixopt.fitting.assessment import Assessment
-from mixopt.fitting.domain import Neighbourhood
-from mixopt.fitting.forecaster import Forecaster, input_expressions, with_bounds
+from mixopt.fitting.domain import ApplicabilityDomain
+from mixopt.fitting.forecaster import Forecaster
 from mixopt.fitting.models import Models
 from mixopt.fitting.training import GivenModels, models_for
+from mixopt.notes import Note
 from mixopt.problems.formulas import expression as ex
-from mixopt.problems.formulas.expression import Reading, Sum
+from mixopt.problems.formulas.expression import Reading, Sum, with_bounds
 from mixopt.problems.formulas.program import Program
 from mixopt.problems.formulas.requirements import (
-    EQUALITY_TOLERANCE,
+    SEARCH_TOLERANCE,
     Comparison,
     Goal,
     Limit,
@@ -26,11 +27,11 @@ from mixopt.problems.formulas.requirements import (
     readings_in,
 )
 from mixopt.problems.formulas.vocabulary import Vocabulary
-from mixopt.problems.problem import Problem
+from mixopt.problems.problem import Problem, snapshot
 from mixopt.problems.region.linear import Row
 from mixopt.problems.region.region import Region
 from mixopt.search import applicability
-from mixopt.surrogates.arrays import Floats
+from mixopt.surrogates.arrays import Bools, Floats
 
 MAX_TESTED_STARTS = 1000
 SPEED_NOISE = 1e-5  # the search's faster models may differ from the full ones by this share
@@ -44,38 +45,55 @@ class Task:
     limits: list[Limit]
     region: Region
     readings: list[Reading]  # those that goals and limits use
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     @property
     def problem(self) -> Problem:
-        return self.vocabulary.problem
+        return self.models.problem
 
     @cached_property
-    def neighbourhoods(self) -> list[tuple[Neighbourhood, Program]]:
+    def domains(self) -> list[tuple[ApplicabilityDomain, Program]]:
         """Each distinct set of tested mixes that a reading should stay near, and the mix's inputs to it."""
         found = {}
         for reading in self.readings:
-            if (around := self.models[reading.response].neighbourhood) is not None:
-                inputs = input_expressions(self.vocabulary, around.inputs, reading)
-                counted = tuple(each for each, weight in zip(inputs, around.weights, strict=True) if weight)
-                found[counted, around.numbers.tobytes()] = around, inputs
-        return [(around, Program(inputs, self.region.names)) for around, inputs in found.values()]
+            if (domain := self.models[reading.response].domain) is not None:
+                inputs = self.vocabulary.model_inputs(domain.inputs, reading)
+                counted = tuple(each for each, weight in zip(inputs, domain.weights, strict=True) if weight)
+                found[counted, domain.numbers.tobytes()] = domain, inputs
+        return [(domain, Program(inputs, self.region.names)) for domain, inputs in found.values()]
 
     def distances(self, values: Floats) -> Floats:
         """From each mix to the tested ones, where 1 is the edge of what counts as near."""
-        return np.max([around.distance(inputs(values)) for around, inputs in self.neighbourhoods], axis=0)
+        return np.max([domain.distance(inputs(values)) for domain, inputs in self.domains], axis=0)
+
+    def is_near(self, values: Floats) -> Bools:
+        """Whether each mix is near the tests of every response in use."""
+        near = np.ones(len(values), dtype=bool)
+        for domain, inputs in self.domains:
+            near &= domain.contains(inputs(values))
+        return near
+
+    def admits(self, assessment: Assessment) -> Bools:
+        """Whether each mix meets every limit as written, and is near the data if it has to be."""
+        return np.asarray(
+            assessment.met.all(axis=1) & (self.is_near(assessment.X) if self.stays_near else True)
+        )
+
+    @property
+    def stays_near(self) -> bool:
+        return self.problem.search.stay_near_data and bool(self.domains)
 
     def starts(self) -> Floats:
         """The baseline and some tested mixes, which need not be feasible."""
-        region, evidence = self.region, self.models.evidence
+        region, dataset = self.region, self.models.dataset
         centre = region.values(region.polytope.centre[np.newaxis])[0]
         rows = [[baseline[name] for name in region.names]] if (baseline := baseline_mix(self.problem)) else []
         points = np.array(rows).reshape(-1, len(centre))
-        if evidence is not None and not evidence.columns.keys().isdisjoint(region.names):
-            first = np.unique(evidence.mixes, return_index=True)[1]
+        if dataset is not None and not dataset.columns.keys().isdisjoint(region.names):
+            first = np.unique(dataset.mixes, return_index=True)[1]
             first = first[np.unique(np.linspace(0, len(first) - 1, MAX_TESTED_STARTS).astype(int))]
             columns = [
-                evidence.columns[name][first] if name in evidence.columns else np.full(len(first), value)
+                dataset.columns[name][first] if name in dataset.columns else np.full(len(first), value)
                 for name, value in zip(region.names, centre, strict=True)
             ]
             points = np.vstack([points, np.column_stack(columns)])
@@ -93,31 +111,34 @@ class Task:
     def assess(self, values: Floats) -> Assessment:
         """Of mixes as `region.values` gives them, on the full models."""
         names = self.region.names
-        forecaster = Forecaster(self.vocabulary, self.models, self.reported, columns=names)
-        return Assessment(self.vocabulary, self.limits, names, values, self.reported, forecaster, values)
+        return Forecaster(self.vocabulary, self.models, self.reported, columns=names).assess(
+            self.limits, names, values
+        )
 
     def with_limits(self, limits: list[Limit]) -> "Task":
         return replace(self, limits=limits, region=Region(self.problem, limits))
 
 
 def check_goals(problem: Problem) -> None:
-    if isinstance(problem, Problem) and not (problem.maximize or problem.minimize):
-        raise ProblemError('there is nothing to solve for: add a goal, such as minimize = ["co2"]')
+    if not problem.has_goals:
+        raise ProblemError(
+            'there is nothing to solve for: add a goal, such as minimize = ["co2"]', Place(key="minimize")
+        )
 
 
 def prepare(problem: Problem, models: GivenModels, seed: int) -> Task:
-    """The task of a problem with goals, whose models are trained if none are given."""
-    check_goals(problem)
-    return pose(problem, models_for(problem, models, seed))
+    """The task of a snapshot of a problem with goals, whose models are trained if none are given."""
+    check_goals(problem := snapshot(problem))
+    return pose(models_for(problem, models, seed))
 
 
-def pose(problem: Problem, models: Models) -> Task:
-    """Raises InfeasibleError if the linear limits leave no mix."""
-    vocabulary = Vocabulary(problem)
+def pose(models: Models) -> Task:
+    """The task of the models' own problem. Raises InfeasibleError if the linear limits leave no mix."""
+    vocabulary = Vocabulary(problem := models.problem)
     goals, limits = read_goals(vocabulary), all_limits(vocabulary)
     applicability.check_labels(vocabulary, models)
     readings = readings_in(goals, limits)
-    ranges = applicability.open_ranges(vocabulary, models.evidence.columns if models.evidence else {})
+    ranges = applicability.open_ranges(vocabulary, models.dataset)
     limits += applicability.range_limits(ranges)
     notes = []
     for reading in dict.fromkeys(reading.plain for reading in readings):
@@ -148,7 +169,7 @@ class Evaluator:
         region = self._region = task.region
         losses = [goal.loss for goal in task.goals] if losses is None else losses
         soft = [comparison for _, comparison in region.soft] if soft is None else soft
-        near = task.problem.search.stay_near_data and bool(task.neighbourhoods)
+        near = task.stays_near
         outputs = [*losses, *map(_excess, soft)]
         readings = ex.readings(*outputs)
         self._forecaster = Forecaster(
@@ -159,7 +180,7 @@ class Evaluator:
         self.linear: list[Row | None] = [region.space.linear(loss) for loss in losses]
         self.goals, self.soft = len(losses), len(soft) + near
         self.smooth = self._forecaster.smooth
-        self.cost = self._forecaster.cost + near * sum(around.cost for around, _ in task.neighbourhoods)
+        self.cost = self._forecaster.cost + near * sum(domain.cost for domain, _ in task.domains)
 
     def __call__(self, points: Floats) -> Floats:
         values = self._region.values(points)
@@ -170,11 +191,8 @@ class Evaluator:
 
 
 def _excess(comparison: Comparison) -> Sum:
-    size = ex.apply("max", comparison.bound, ex.scale(comparison.bound, -1))
     excess = ex.cautious(comparison.excess, 1)
     if comparison.sign == "==":
-        allowed = ex.scale(size, 0.9 * EQUALITY_TOLERANCE) if size != ex.ZERO else ex.number(1e-7)
-        return ex.subtract(ex.apply("max", excess, ex.scale(excess, -1)), allowed)
-    return (
-        ex.add(excess, ex.number(SPEED_NOISE * (ex.constant(size) or 0))) if ex.readings(excess) else excess
-    )
+        return ex.subtract(ex.absolute(excess), ex.scale(comparison.size, SEARCH_TOLERANCE))
+    noise = SPEED_NOISE * abs(ex.constant(comparison.bound) or 0) if ex.readings(excess) else 0
+    return ex.add(excess, ex.number(noise))

@@ -72,13 +72,13 @@ class Sheet:
             )
         return np.where(doubtful & (doubts != decimal), np.round(1000 * values), values)
 
-    def categories(self, column: Column, rows: Ints) -> np.ndarray:
-        """Numbers if every cell is one and none is spelt in two ways, as 3.1 and 3.10 are; else `texts`."""
-        texts = self.texts(column, rows)
+    def categories(self, column: Column, rows: Ints, by_value: bool = False) -> np.ndarray:
+        """Numbers if every cell is one, else `texts`. So too for labels such as 3.1 and 3.10, unless `by_value`."""
         if (column.scan.kinds[rows] != NUMBER).any() or column.scan.units is not None:
-            return texts
+            return self.texts(column, rows)
         values = self.numbers(column, rows)
-        if len({text.removesuffix(".0") for text in texts}) > len(np.unique(values)):
+        texts = None if by_value else self.texts(column, rows)
+        if texts is not None and len({text.removesuffix(".0") for text in texts}) > len(np.unique(values)):
             return texts
         return values.astype(np.int64) if (values == np.round(values)).all() else values
 

@@ -9,16 +9,17 @@ from mixopt.problems.formulas import syntax
 from mixopt.problems.formulas.quantities import GROUPS, Quantities
 from mixopt.problems.formulas.requirements import baseline_mix, read_goals, readings_in, stated_limits
 from mixopt.problems.formulas.vocabulary import FUNCTIONS, Vocabulary, reading
-from mixopt.problems.problem import Problem
+from mixopt.problems.spec.conditions import AIR
+from mixopt.problems.spec.specification import Specification
 
 MAX_GOALS = 10
 _SUMS = frozenset(Quantities({}).named())
 RESERVED = _SUMS | {*FUNCTIONS, "recommended", "distance", "mix", "row"}
 
 
-def check_problem(problem: Problem) -> None:
+def check_problem(problem: Specification) -> None:
     _check_names(problem)
-    _check_air(problem)
+    problem.air_content.check()
     vocabulary = Vocabulary(problem)
     if len(goals := read_goals(vocabulary)) > MAX_GOALS:
         raise ProblemError(f"a problem may have at most {MAX_GOALS} goals")
@@ -43,7 +44,7 @@ def check_problem(problem: Problem) -> None:
                 raise ProblemError(f'responses.{name}.inputs "{text}": a response cannot be an input')
 
 
-def recorded_formulas(problem: Problem) -> dict[str, str]:
+def recorded_formulas(problem: Specification) -> dict[str, str]:
     """The keys under `[data]` that are formulas rather than plain columns, with their canonical spelling."""
     plain = {*problem.variables, *problem.responses}
     recorded = {}
@@ -54,14 +55,14 @@ def recorded_formulas(problem: Problem) -> dict[str, str]:
     return recorded
 
 
-def _reserved(problem: Problem) -> frozenset[str]:
+def _reserved(problem: Specification) -> frozenset[str]:
     """A built-in sum is taken only where it could mean something else: a table without materials may have its SiO2."""
     quantities = Quantities(problem.materials)
     same = {name for name, kinds in GROUPS.items() if list(quantities.of_kinds(kinds)) == [name]}
     return RESERVED - (same if problem.materials else _SUMS)
 
 
-def _check_names(problem: Problem) -> None:
+def _check_names(problem: Specification) -> None:
     reserved = _reserved(problem)
     seen: dict[str, str] = {}
     suffixes = ("_low", "_high", "_mean_low", "_mean_high")
@@ -77,7 +78,7 @@ def _check_names(problem: Problem) -> None:
             elif (
                 name in reserved
                 or name in bounds
-                or (name == "air" and table not in ("conditions", "responses"))
+                or (name == AIR and table not in ("conditions", "responses"))
             ):
                 cause = "this name already has a meaning in formulas or results; choose another"
             elif name in seen:
@@ -86,12 +87,3 @@ def _check_names(problem: Problem) -> None:
                 seen[name] = table
                 continue
             raise ProblemError.at(f"{table}.{name}", f"{cause}")
-
-
-def _check_air(problem: Problem) -> None:
-    if (air := problem.conditions.get("air")) is None:
-        return
-    if air.unit != "%" or air.choices or 0 < (air.range[1] if air.range else air.value or 0) < 0.3:
-        raise ProblemError.at("conditions.air", "give it in percent, such as 5 or [2, 6]")
-    if problem.air is not None and (air.fixed is None or abs(air.fixed - 100 * problem.air) > 1e-9):
-        raise ProblemError("air is set both at the top and under [conditions], and they differ; keep one")

@@ -38,6 +38,13 @@ class Reading:
         return "_".join([self.response, *at, *bound])
 
 
+def with_bounds(readings: Iterable[Reading]) -> list[Reading]:
+    """Each distinct reading followed by its bounds on a single test, then any other bound that was listed."""
+    readings = list(readings)
+    full = [replace(reading.plain, side=side) for reading in readings for side in (0, -1, 1)]
+    return list(dict.fromkeys([*full, *(reading for reading in readings if reading.side)]))
+
+
 @dataclass(frozen=True)
 class Operation:
     name: str
@@ -121,6 +128,15 @@ def apply(name: str, *arguments: Expression) -> Sum:
     if name in ("multiply", "divide") and values[1] is not None:
         return scale(arguments[0], values[1] if name == "multiply" else 1 / values[1])
     return as_sum(Operation(name, tuple(map(as_sum, arguments))))
+
+
+def absolute(expression: Expression) -> Sum:
+    return apply("max", expression, scale(expression, -1))
+
+
+def at_prediction(expression: Expression) -> Sum:
+    """With each response at its plain prediction in place of a bound."""
+    return substitute(expression, {reading: reading.plain for reading in readings(expression)})
 
 
 def substitute(expression: Expression, values: Mapping[Expression, Expression]) -> Sum:

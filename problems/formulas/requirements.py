@@ -10,14 +10,13 @@ from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas import syntax
 from mixopt.problems.formulas.expression import Reading, Sum, Variable
 from mixopt.problems.formulas.vocabulary import Vocabulary, reading
-from mixopt.problems.problem import Problem
 from mixopt.problems.spec.conditions import encode
+from mixopt.problems.spec.sources import BASELINE, RANGE, STATED, VOLUME
+from mixopt.problems.spec.specification import Specification
 from mixopt.units import in_unit
 
-EQUALITY_TOLERANCE = 1e-3
-STATED, RANGE, VOLUME, BASELINE = "limits", "range", "volume basis", "max_change"
-DATA_RANGE, NEAR_DATA = "range in the data", "stay_near_data"
-BUILT_IN_SOURCES = (RANGE, VOLUME, DATA_RANGE, NEAR_DATA)
+EQUALITY_TOLERANCE = 1e-3  # of a comparison's `size`
+SEARCH_TOLERANCE = 0.9 * EQUALITY_TOLERANCE  # so that what the search accepts passes the final check
 _SIGNS = {ast.LtE: "<=", ast.GtE: ">=", ast.Eq: "=="}
 _FLIPPED = {"<=": ">=", ">=": "<=", "==": "=="}
 
@@ -59,6 +58,13 @@ class Comparison:
     def cautious_sides(self) -> tuple[Sum, Sum]:
         side = -1 if self.sign == ">=" else 1
         return ex.cautious(self.quantity, side), ex.cautious(self.bound, -side)
+
+    @property
+    def size(self) -> Sum:
+        """What tolerances are shares of: the bound or, where that is zero, the quantity's positive terms."""
+        quantity, bound = self.cautious_sides
+        size = bound if bound != ex.ZERO else Sum(tuple(term for term in quantity.terms if term[1] > 0))
+        return ex.absolute(size)
 
 
 @dataclass(frozen=True)
@@ -147,7 +153,7 @@ def stated_limits(vocabulary: Vocabulary) -> list[Limit]:
     return limits
 
 
-def _standard_limits(problem: Problem) -> list[tuple[str, str]]:
+def _standard_limits(problem: Specification) -> list[tuple[str, str]]:
     if (standard := problem.standard) is None:
         return []
     if problem.basis != "volume":
@@ -165,9 +171,9 @@ def _standard_limits(problem: Problem) -> list[tuple[str, str]]:
     limits = standard.limits(kinds, response.specimen if response else None, problem.age)
     if needed := standard.air():
         percent, exposure = needed
-        if "air" in problem.conditions:
-            limits.append((f"air >= {percent:g}", f"{standard.code} {exposure}"))
-        elif 100 * problem.air_fraction < percent - 1e-9:
+        if (air := problem.air_content).stated:
+            limits.append((f"{air.variable} >= {percent:g}", f"{standard.code} {exposure}"))
+        elif 100 * air.fraction < percent - 1e-9:
             raise ProblemError.at(
                 "air", f"{standard.code} {exposure} needs {percent:g}% air, or {percent / 100:g}"
             )
@@ -176,7 +182,8 @@ def _standard_limits(problem: Problem) -> list[tuple[str, str]]:
 
 def filled_volume(vocabulary: Vocabulary, air: float) -> Sum:
     """Cubic metres of materials and air. Where air is a condition, its own value counts."""
-    voids = ex.scale(Variable("air"), 0.01) if "air" in vocabulary.conditions else ex.number(air)
+    variable = vocabulary.problem.air_content.variable
+    voids = ex.scale(Variable(variable), 0.01) if variable else ex.number(air)
     return ex.add(vocabulary.quantities.factor_sum("volume"), voids)
 
 
@@ -193,7 +200,7 @@ def all_limits(vocabulary: Vocabulary, with_volume: bool = True) -> list[Limit]:
     if problem.basis == "volume" and with_volume and problem.materials:
         with reading("basis", "volume"):
             limits.append(
-                between("volume + air", filled_volume(vocabulary, problem.air_fraction), 1, 1, VOLUME)
+                between("volume + air", filled_volume(vocabulary, problem.air_content.fraction), 1, 1, VOLUME)
             )
     ranges = {
         name: each.range for group in (problem.materials, problem.conditions) for name, each in group.items()
@@ -203,7 +210,7 @@ def all_limits(vocabulary: Vocabulary, with_volume: bool = True) -> list[Limit]:
     ]
 
 
-def baseline_mix(problem: Problem) -> dict[str, float] | None:
+def baseline_mix(problem: Specification) -> dict[str, float] | None:
     """The baseline's amounts, zero where it names none, and the conditions that it or the problem fixes."""
     if problem.baseline is None:
         return None

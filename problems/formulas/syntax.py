@@ -45,5 +45,9 @@ def unparse(node: ast.AST) -> str:
     return re.sub(rf"'({NUMBER} (?:{_UNIT}))'", r"\1", ast.unparse(node))
 
 
+def names(text: str) -> set[str]:
+    return {node.id for node in ast.walk(parse(text)) if isinstance(node, ast.Name)}
+
+
 def canonical(text: str) -> str:
     return unparse(parse(text))

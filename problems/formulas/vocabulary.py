@@ -2,7 +2,7 @@
 
 import ast
 import functools
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -12,9 +12,9 @@ from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas import syntax
 from mixopt.problems.formulas.expression import Reading, Sum, Variable
 from mixopt.problems.formulas.quantities import Part, Quantities
-from mixopt.problems.problem import Problem
 from mixopt.problems.spec.conditions import encode
 from mixopt.problems.spec.materials import FACTORS, KINDS
+from mixopt.problems.spec.specification import Specification
 from mixopt.units import convert, find_unit, in_unit, split_quantity
 
 FUNCTIONS = ("log", "sqrt", "exp", "abs", "min", "max", "oxide", "mol", "average", "kind", "chosen", "mean")
@@ -40,7 +40,7 @@ class Vocabulary:
     `recorded` lists formulas, in canonical spelling, whose values a table holds: each is then a variable itself.
     """
 
-    def __init__(self, problem: Problem, recorded: Collection[str] = ()) -> None:
+    def __init__(self, problem: Specification, recorded: Collection[str] = ()) -> None:
         self.problem = problem
         self.conditions = problem.all_conditions
         self.recorded = set(recorded)
@@ -56,6 +56,17 @@ class Vocabulary:
     def formula(self, text: str, place: str = "formula") -> Sum:
         with reading(place, text):
             return self.lower(syntax.parse(text))
+
+    def model_inputs(self, formulas: Sequence[str], reading: Reading) -> list[Sum]:
+        """A model's inputs at the reading's conditions. A category on its own stands for its code."""
+        at: dict[ex.Expression, Sum] = {
+            Variable(name): ex.number(encode(value)) for name, value in reading.at
+        }
+        place = f"responses.{reading.response}.inputs"
+        lowered = (
+            Variable(text) if text in self.conditions else self.formula(text, place) for text in formulas
+        )
+        return [ex.substitute(expression, at) for expression in lowered]
 
     def lower(self, node: ast.expr, context: ast.expr | None = None) -> Sum:
         """Quantities take the units of the responses and conditions named in `context`, by default the node."""
@@ -211,7 +222,7 @@ class Vocabulary:
             case "abs", [argument]:
                 inner = self._lower(argument)
                 self._grow(sum(1 for _ in ex.walk(inner)))  # it is written out twice
-                return ex.apply("max", inner, ex.scale(inner, -1))
+                return ex.absolute(inner)
             case (("min" | "max"), [_, _, *_]):
                 return functools.reduce(functools.partial(ex.apply, name), map(self._lower, arguments))
             case (("volume" | "co2" | "cost"), [_]):

@@ -9,8 +9,9 @@ import numpy as np
 from mixopt.errors import InfeasibleError
 from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas.program import Program
-from mixopt.problems.formulas.requirements import BUILT_IN_SOURCES, Comparison, Limit
+from mixopt.problems.formulas.requirements import Comparison, Limit
 from mixopt.problems.region.linear import Row, Space, flatten
+from mixopt.problems.spec.sources import BUILT_IN_SOURCES
 from mixopt.surrogates.arrays import Floats
 
 T = TypeVar("T")

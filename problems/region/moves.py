@@ -1,5 +1,7 @@
 """The kernel that brings trial points back inside the polytope and onto its weighable steps."""
 
+from typing import Any
+
 import numpy as np
 
 from mixopt.surrogates.arrays import Bools, Floats
@@ -24,6 +26,17 @@ def uniform(stream: np.ndarray) -> float:
 @kernel(inline="always")
 def _snap(value: float, step: float) -> float:
     return np.rint(value / step) / (1 / step) if step > 0 else value
+
+
+@kernel(inline="always")
+def equality_play(tolerance: Any, magnitude: Any, bound: Any) -> Any:
+    """How far weights @ x may be from `bound`, where `magnitude` is |weights| @ |x|.
+
+    It is never more than that share of `Comparison.size`, however the row's terms were shared between the two sides.
+    """
+    return tolerance * (
+        np.minimum(np.abs(bound), (magnitude + np.abs(bound)) / 2) + (bound == 0) * magnitude / 2
+    )
 
 
 @kernel
@@ -114,11 +127,12 @@ def settle(
                 for j in range(n):
                     over += A[row, j] * trials[i, j]
                 if row < equalities and abs(over) > TINY:
-                    size = 0.0
+                    magnitude = 0.0
                     for j in range(n):
-                        size += abs(A[row, j] * trials[i, j]) / 2
-                    size = size if B[i, row] == 0 else min(abs(B[i, row]), size + abs(B[i, row]) / 2)
-                    over = np.inf if abs(over) > leeway[PLAY, row] * size else 0.0
+                        magnitude += abs(A[row, j] * trials[i, j])
+                    over = (
+                        np.inf if abs(over) > equality_play(leeway[PLAY, row], magnitude, B[i, row]) else 0.0
+                    )
                 if not over <= max(excess, TINY):
                     broken, excess = row, over
             if broken < equalities:

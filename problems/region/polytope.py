@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mixopt.problems.formulas.requirements import EQUALITY_TOLERANCE
+from mixopt.problems.formulas.requirements import SEARCH_TOLERANCE
 from mixopt.problems.region import moves
 from mixopt.problems.region.linear import LinearProgram, Row
 from mixopt.surrogates.arrays import Bools, Floats
@@ -57,7 +57,7 @@ class Polytope:
         b = b - MARGIN * (~equal & ~flat & ((grain == 0) | (from_ratio & finely_stepped)))
         order = np.argsort(~(equal | flat), kind="stable")
         self.A, self.b, self.equalities = np.ascontiguousarray(A[order]), b[order], int((equal | flat).sum())
-        play = np.where(equal & (grain > 0), 0.9 * EQUALITY_TOLERANCE, 1e-12)
+        play = np.where(equal & (grain > 0), SEARCH_TOLERANCE, 1e-12)
         self.leeway = np.ascontiguousarray(np.stack([play, np.clip(grain, 1e-7, 0.02)])[:, order])
         for j in np.flatnonzero(steps):
             lower[j] = np.ceil(lower[j] / steps[j] - 1e-9) / (1 / steps[j])
@@ -150,11 +150,7 @@ class Polytope:
 
     def best_on_steps(self, costs: Floats) -> Floats:
         unit, first = np.where(self.steps > 0, self.steps, 1), self.equalities
-        size = np.abs(self.A) @ np.abs(self.least) / 2
-        band = (
-            self.leeway[moves.PLAY]
-            * np.where(self.b == 0, size, np.minimum(np.abs(self.b), size + np.abs(self.b) / 2))
-        )[:first]
+        band = self.play(self.least)[:first]
         least, most = np.full(len(self.b), -np.inf), self.b.copy()
         least[:first], most[:first] = self.b[:first] - band, self.b[:first] + band
         lower, upper = (
@@ -165,12 +161,15 @@ class Polytope:
             raise OffSteps
         return np.where(self.steps > 0, np.rint(point) / (1 / unit), point)
 
+    def play(self, points: Floats) -> Floats:
+        """How far each point may be from each row's face, if the row is an equality."""
+        return moves.equality_play.py_func(self.leeway[moves.PLAY], np.abs(points) @ np.abs(self.A.T), self.b)
+
     def excess(self, points: Floats) -> Floats:
         """How far each point is outside, as a share of the polytope's size; zero or less inside."""
         over = points @ self.A.T - self.b - 2 * MARGIN
         first = self.equalities
-        size = (np.abs(points) @ np.abs(self.A[:first].T) + np.abs(self.b[:first])) / 2
-        over[:, :first] = np.abs(over[:, :first]) - self.leeway[moves.PLAY, :first] * size - 4 * MARGIN
+        over[:, :first] = np.abs(over[:, :first]) - self.play(points)[:, :first] - 4 * MARGIN
         outside = np.maximum(self.lower - points, points - self.upper) / self.box[moves.SCALE]
         return np.hstack([over, outside]).max(axis=1)
 

@@ -5,20 +5,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mixopt.errors import InfeasibleError, ProblemError
+from mixopt.errors import FormulaError, InfeasibleError, Place, ProblemError
 from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas.expression import Sum, Variable
 from mixopt.problems.formulas.requirements import Comparison, Limit
 from mixopt.problems.formulas.vocabulary import reading
-from mixopt.problems.problem import Problem
 from mixopt.problems.region.conflicts import explain_empty
 from mixopt.problems.region.linear import LEAST_DENOMINATOR, Row, Space
 from mixopt.problems.region.polytope import OffSteps, Polytope, Unbounded
 from mixopt.problems.spec.conditions import encode
+from mixopt.problems.spec.specification import Specification
 from mixopt.surrogates.arrays import Floats
 
 
-def space_of(problem: Problem) -> Space:
+def space_of(problem: Specification) -> Space:
     fixed = problem.fixed_conditions
     return Space(
         problem.variables,
@@ -36,7 +36,7 @@ class Region:
     Raises InfeasibleError if the limits leave no mix, and MixoptError if they leave one unbounded.
     """
 
-    def __init__(self, problem: Problem, limits: Sequence[Limit]) -> None:
+    def __init__(self, problem: Specification, limits: Sequence[Limit]) -> None:
         conditions = problem.all_conditions
         self.problem, self.names = problem, problem.variables
         if not self.names:
@@ -130,9 +130,10 @@ class Region:
                 low, high = (row.weights @ self.extreme(sign * row.weights) for sign in (1, -1))
                 if low - size <= row.most <= high + size:
                     names = " and ".join(ex.variables(denominator))
-                    raise ProblemError(
-                        f'{place} "{text}": its denominator can be zero, as the limits allow that for {names}. '
-                        "Give it a range that starts above zero, or multiply through by it"
+                    raise FormulaError.at(
+                        Place(key=place, formula=text),
+                        f"its denominator can be zero, as the limits allow that for {names}. "
+                        "Give it a range that starts above zero, or multiply through by it",
                     )
 
     def extreme(self, costs: Floats) -> Floats:

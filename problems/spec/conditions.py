@@ -1,6 +1,5 @@
 """Inputs that are not weighed: age, curing, a choice of source."""
 
-import math
 import re
 import zlib
 from typing import Annotated, Any, Literal, Self
@@ -10,15 +9,19 @@ from pydantic import Field, StrictInt, model_validator
 from mixopt.problems.section import Invalid, Number, Positive, Range, Section, checked
 from mixopt.units import find_unit, in_unit, split_quantity
 
+AIR = "air"  # a condition of this name is the air content
 Label = StrictInt | Number | str
 Role = Literal["age", "temperature", "other"]
 
 
 def encode(label: Any) -> float:
-    """A category as a number: its own value, or a checksum of its text in lower case, the same everywhere."""
+    """A category as a number, the same everywhere: its own value, or a checksum of its text in lower case.
+
+    Text is a number only in that number's plain spelling, so "3.1" and "3.10" are two labels.
+    """
     text = " ".join(str(label).split()).casefold()
     quantity = split_quantity(text)
-    if quantity is not None and not quantity[1] and math.isfinite(quantity[0]):
+    if quantity is not None and text in (f"{quantity[0]:.15g}", str(quantity[0])):
         return quantity[0]
     return float(zlib.crc32(text.encode(errors="replace")))
 
@@ -41,7 +44,7 @@ def expand(name: str, value: Any) -> Any:
     elif not isinstance(value, dict):
         value = {"value": value}
     role = value.get("role") or role_of(name)
-    unit = "%" if name == "air" else {"age": "days", "temperature": "C"}.get(str(role))
+    unit = "%" if name == AIR else {"age": "days", "temperature": "C"}.get(str(role))
     return {"role": role, "unit": unit} | {key: item for key, item in value.items() if item is not None}
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, StrictBool, StrictInt, field_validator, model_validator
 
 from mixopt.problems.section import Air, Invalid, Section, Texts, checked, one_of
+from mixopt.problems.spec.air import ENTRAPPED
 from mixopt.problems.spec.conditions import Label
 from mixopt.units import convert
 
@@ -24,6 +25,8 @@ class DataSource(Section):
     last_row: RowNumber | None = None
     decimal: Literal[".", ","] | None = None  # settles numbers such as 1,050
     group: str | None = None  # the header of a study or laboratory label
+    mix: str | None = None  # of the mix code
+    date: str | None = None  # of the casting date
     # A name, a formula or `material.property` -> its header, or a response's headers for its ages and replicates.
     columns: dict[str, str | Annotated[list[str], Several]] = Field(default_factory=dict)
     # The same keys -> the value of every row, for what the table does not record.
@@ -36,7 +39,11 @@ class DataSource(Section):
     missing: Texts = Field(default_factory=list)  # more marks for a missing value
     blanks_are_zero: StrictBool = False
     fill_down: StrictBool = False  # a row with no amounts continues the mix above it
-    air: Air = 0.02  # what the tested mixes held
+    air: Air = ENTRAPPED  # what the tested mixes held
+
+    @property
+    def is_named(self) -> bool:
+        return self.file is not None or self.dataset is not None
 
     @field_validator("units")
     @classmethod

@@ -57,9 +57,7 @@ def trained(kind, seed, column="strength"):
 
 def from_a_poor_start(result, mixes):
     """The result as if the search had returned the first of these mixes."""
-    region = result.solution.task.region
-    points = region.points(mixes[region.names].to_numpy(float)[:1])
-    return mixopt.Result(replace(result.solution, points=points))
+    return replace(result, mixes=mixes[:1], recommended=0)
 
 
 def quick(problem, models):
@@ -186,11 +184,8 @@ def test_a_proof_that_is_cut_short_still_bounds():
 
 def test_the_mixed_integer_model_agrees():
     result = capped_race(25)
-    poor = mixopt.Result(
-        replace(
-            result.solution, points=result.solution.task.region.polytope.sample(1, np.random.default_rng(0))
-        )
-    )
+    posed = mixopt.to_pymoo(result.problem, result.models)
+    poor = from_a_poor_start(result, posed.mixes(posed.polytope.sample(1, np.random.default_rng(0))))
     certificate = certify(poor)
     assert certificate["bound"] == pytest.approx(textbook(result, 60)["bound"], rel=1e-6)
     assert certificate["better_mix"]["strength"] == pytest.approx(certificate["bound"])

@@ -9,9 +9,9 @@ import pytest
 
 import mixopt
 from mixopt.data import named_sets
+from mixopt.data.loading import read_mixes, read_results
 from mixopt.data.reader import Field, read_table
 from mixopt.errors import MixoptError
-from mixopt.fitting.mix_table import read_mixes
 from mixopt.problems.spec.data_source import DataSource
 
 CONTENT = b"cement,strength\n350,41\n"  # synthetic
@@ -45,12 +45,12 @@ def read():
 def test_a_download_is_credited_and_kept(published):
     assert read().notes == ("Data: A credit.",)
     published.unlink()
-    assert read().frame["strength"].tolist() == [41]
+    assert read().to_frame()["strength"].tolist() == [41]
 
 
 def test_a_damaged_copy_is_fetched_again(published):
     named_sets.fetch("bam").write_bytes(CONTENT.replace(b"41", b"99"))
-    assert read().frame["strength"].tolist() == [41]
+    assert read().to_frame()["strength"].tolist() == [41]
 
 
 def test_a_changed_file_is_refused_and_not_kept(published, tmp_path):
@@ -63,7 +63,7 @@ def test_a_changed_file_is_refused_and_not_kept(published, tmp_path):
 def test_a_failed_download_says_which_file_to_put_where(published):
     published.unlink()
     with pytest.raises(
-        MixoptError, match=r"Save http.*/lab/abc/mixes.csv as .*named_sets.mixes.csv.*MIXOPT_DATA"
+        MixoptError, match=r"Save http.*/lab/abc/mixes.csv as .*datasets.mixes.csv.*MIXOPT_DATA"
     ):
         read()
 
@@ -76,7 +76,7 @@ def test_the_users_folder_is_used_alone_and_checked(published, tmp_path, monkeyp
     with pytest.raises(MixoptError, match="SHA-256 differs"):
         read()
     (tmp_path / "mixes.csv").write_bytes(CONTENT)
-    assert read().frame["strength"].tolist() == [41]
+    assert read().to_frame()["strength"].tolist() == [41]
 
 
 @pytest.fixture
@@ -91,7 +91,7 @@ def public(shared, monkeypatch):
 )
 def test_examples_read_the_published_results_and_stay_within_them(public, name, tidy):
     problem, measured = mixopt.example(name), pd.read_csv(public / f"{tidy}.csv")["strength"]
-    strength = read_mixes(problem).columns["strength"]
+    strength = read_results(problem).columns["strength"]
     np.testing.assert_allclose(strength[~np.isnan(strength)], measured, atol=0.001)
     mixes = mixopt.solve(problem).mixes
     assert len(mixes) > 3
@@ -121,7 +121,7 @@ def test_the_example_formulas_follow_the_conventions_of_the_bam_table(public):
     waterglass, naoh = (silica + glass_soda) / 0.36, (soda - glass_soda) / 0.7748
     mix = {"slag": 100, "alumina_rich_slag": 0, "waterglass": waterglass, "naoh": naoh}
     mix["water"] = 100 * row["solution_to_powder"] - waterglass - naoh
-    table = read_mixes(mixopt.example("alkali-activated"), pd.DataFrame([mix]), tested=False)
+    table = read_mixes(problem := mixopt.example("alkali-activated"), pd.DataFrame([mix]))
     np.testing.assert_allclose(
-        table.compute([table.vocabulary.formula(name) for name in names])[0], expected, rtol=2e-3
+        table.compute([table.vocabulary(problem).formula(name) for name in names])[0], expected, rtol=2e-3
     )

@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 from mixopt import Problem
+from mixopt.data.loading import read_results
 from mixopt.fitting.features import derived_inputs
-from mixopt.fitting.observations import observe
+from mixopt.fitting.inputs import ModelInputs
 
 ASH = {"kind": "fly_ash", "oxides": {"SiO2": 55, "Al2O3": 30, "CaO": 5, "Fe2O3": 6}}
 SLAG = {"kind": "slag", "oxides": {"SiO2": 33, "Al2O3": 14, "CaO": 42, "MgO": 7}}
@@ -23,7 +24,7 @@ def derived(materials, zero=()):
     names = [*materials, "age", "strength"]
     frame = pd.DataFrame(np.random.default_rng(0).uniform(20, 90, (12, len(names))), columns=names)
     frame.loc[0, list(zero)] = 0.0
-    samples = observe(problem, frame).samples("strength")
+    samples = ModelInputs(problem, read_results(problem, frame), "strength").samples()
     assert samples.names[len(materials)] == "age"
     return dict(list(zip(samples.names, samples.X.T, strict=True))[len(materials) + 1 :]), frame
 

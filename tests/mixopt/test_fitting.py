@@ -17,8 +17,8 @@ from sklearn.preprocessing import OneHotEncoder
 import mixopt
 from mixopt import MixoptError
 from mixopt.benchmarks.synthetic import synthetic_problem, synthetic_table
+from mixopt.data.loading import read_results
 from mixopt.data.recipes import mix_numbers
-from mixopt.fitting.observations import observe
 from mixopt.surrogates import training
 
 LINEAR = problem(concrete("linear"))
@@ -42,7 +42,7 @@ def test_a_fine_series_does_not_chain_into_one_mix():
 
 
 def test_rounded_copies_and_other_ages_are_one_mix():
-    mixes = observe(LINEAR, pd.concat([YEH, YEH.round(0).assign(age=5)], ignore_index=True)).mixes
+    mixes = read_results(LINEAR, pd.concat([YEH, YEH.round(0).assign(age=5)], ignore_index=True)).mixes
     assert (mixes[: len(YEH)] == mixes[len(YEH) :]).all() and 300 < len(set(mixes)) < 320
 
 

@@ -7,10 +7,9 @@ import pandas as pd
 import pytest
 
 import mixopt
+from mixopt.data.loading import read_results
 from mixopt.drafting.problem_file import start_problem
 from mixopt.errors import MixoptError
-from mixopt.fitting.mix_table import read_mixes
-from mixopt.fitting.observations import observe
 from mixopt.problems.formulas.requirements import stated_limits
 
 N = 24
@@ -59,7 +58,7 @@ def test_other_laboratories_headers(tmp_path, headers):
     )
     assert kinds(problem) == ["cement", "fly_ash", "water", "admixture", "fine_aggregate", "coarse_aggregate"]
     assert (problem.basis, list(problem.responses), problem.minimize) == ("volume", ["strength"], ["co2"])
-    np.testing.assert_allclose(observe(problem).table.columns["strength"], STRENGTH)
+    np.testing.assert_allclose(read_results(problem).columns["strength"], STRENGTH)
 
 
 CONCRETE = {"Cement": CEMENT, "Fly ash": ASH, "Water": WATER, "SP": SP, "Sand": SAND, "Gravel": GRAVEL}
@@ -85,8 +84,8 @@ def test_only_what_is_chosen_before_casting_becomes_an_input(tmp_path):
 
 def test_the_limits_admit_every_tested_mix(tmp_path):
     problem, _ = start(tmp_path, CONCRETE | {"Strength": STRENGTH})
-    table = observe(problem).table
-    comparisons = [each for limit in stated_limits(table.vocabulary) for each in limit.comparisons]
+    table = read_results(problem)
+    comparisons = [each for limit in stated_limits(table.vocabulary(problem)) for each in limit.comparisons]
     assert {"water / binder", "superplasticizer / binder", "volume(paste)"} <= {
         each.name for each in comparisons
     }
@@ -99,7 +98,7 @@ def test_us_units_without_labels_ages_and_specimens(tmp_path):
     problem, starter = start(
         tmp_path, {name: values / 0.59327642 for name, values in CONCRETE.items()} | tests
     )
-    columns = observe(problem).table.columns
+    columns = read_results(problem).columns
     np.testing.assert_allclose(
         columns["strength"], np.column_stack([0.7 * STRENGTH, STRENGTH]).ravel(), rtol=1e-6
     )
@@ -118,7 +117,7 @@ def test_a_plants_log_in_us_units(tmp_path):
     log |= {"28-Day A (psi)": 145 * STRENGTH - 50, "28-Day B (psi)": 145 * STRENGTH + 50}
     problem, _ = start(tmp_path, log)
     assert kinds(problem) == ["cement", "fly_ash", "fine_aggregate", "coarse_aggregate", "water"]
-    columns = observe(problem).table.columns
+    columns = read_results(problem).columns
     np.testing.assert_allclose([columns["water"], columns["strength"]], [WATER, STRENGTH], rtol=1e-3)
 
 
@@ -184,7 +183,7 @@ def test_the_command_quotes_headers_and_overwrites_nothing(tmp_path):
     first = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert json.loads(first.stdout)["responses"] == ["strength"]
     path = tmp_path / "work" / "p.toml"
-    np.testing.assert_allclose(read_mixes(mixopt.load(path)).columns["strength"], STRENGTH)
+    np.testing.assert_allclose(read_results(mixopt.load(path)).columns["strength"], STRENGTH)
     path.write_text("mine")
     second = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (second.returncode, path.read_text()) == (2, "mine")
@@ -219,7 +218,8 @@ def test_published_files_read_as_their_tidy_tables_and_fit(shared, tmp_path, fil
         columns=["mix", "fold", "study", "powder"], errors="ignore"
     )
     problem, _ = start(tmp_path, shared / "data" / "as-published" / file)
-    read = pd.DataFrame(read_mixes(problem).columns).dropna(subset="strength")
+    as_written = problem.model_copy(update={"basis": "mass"})  # not scaled to 1 m3
+    read = pd.DataFrame(read_results(as_written).columns).dropna(subset="strength")
     np.testing.assert_allclose(
         read[[renamed.get(column, column) for column in tidy]], tidy, atol=0.0501
     )  # tidy tables are rounded

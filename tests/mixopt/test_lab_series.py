@@ -7,7 +7,8 @@ from sklearn.linear_model import LinearRegression
 
 import mixopt
 from mixopt import MixoptError
-from mixopt.fitting.observations import observe
+from mixopt.data.loading import read_results
+from mixopt.fitting.inputs import ModelInputs
 
 KINDS = {"cement": "cement", "slag": "slag", "water": "water", "sp": "admixture"}
 KINDS |= {"gravel": "coarse_aggregate", "sand": "fine_aggregate"}
@@ -169,7 +170,7 @@ def test_a_mass_cannot_be_compared_with_a_percent(limit):
 
 def test_the_rounding_of_a_constant_dose_is_not_an_input():
     table = history().assign(sp=lambda rows: (0.01 * (rows.cement + rows.slag)).round(2))
-    names = observe(problem(), table).samples("strength", "auto").names
+    names = ModelInputs(problem(), read_results(problem(), table), "strength").samples("auto").names
     assert "sp / binder" not in names
     assert "slag / binder" in names
 

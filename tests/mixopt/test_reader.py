@@ -73,7 +73,7 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_reads_as_the_clean_file(read, form):
-    frame = read(FORMS[form]).frame
+    frame = read(FORMS[form]).to_frame()
     assert list(frame) == [field.name for field in FIELDS]
     np.testing.assert_allclose(frame, VALUES)
 
@@ -129,7 +129,7 @@ def test_an_ambiguous_number_is_never_guessed(read, written):
     with pytest.raises(MixoptError, match=r"row 2, column 'gravel'.*1\.05 or 1050.*decimal ="):
         read(content)
     for mark in ".,":
-        assert read(content, decimal=mark).frame["gravel"][2] == (1.05 if mark in written else 1050)
+        assert read(content, decimal=mark).to_frame()["gravel"][2] == (1.05 if mark in written else 1050)
 
 
 @given(
@@ -141,7 +141,7 @@ def test_numbers_are_read_rightly_or_not_at_all(numbers, marks):
     spelling = str.maketrans({".": marks[0], ",": marks[1]})
     cells = [f"{digits / 10**places:,.{places}f}".translate(spelling) for digits, places in numbers]
     table = read_table(pd.DataFrame({"cement": cells}), AMOUNTS, DataSource(decimal=marks[0]))
-    assert table.frame["cement"].tolist() == pytest.approx(values)
+    assert table.to_frame()["cement"].tolist() == pytest.approx(values)
 
 
 def test_skipped_rows_are_counted_and_the_rest_keep_their_numbers(read):
@@ -150,8 +150,8 @@ def test_skipped_rows_are_counted_and_the_rest_keep_their_numbers(read):
         + CLEAN.replace("\nC", f"\n\n{HEAD}C").replace("25.125", "-")
         + "E,,,,,\nF,300,,,,\nSum,1,2,3,4,5\n"
     )
-    assert table.frame.index.tolist() == [3, 4, 7, 8]
-    assert table.frame["strength"].isna().tolist() == [False, True, False, False]
+    assert table.to_frame().index.tolist() == [3, 4, 7, 8]
+    assert table.to_frame()["strength"].isna().tolist() == [False, True, False, False]
     notes = " ".join(table.notes)
     for expected in (
         "(1): above",
@@ -167,22 +167,22 @@ def test_skipped_rows_are_counted_and_the_rest_keep_their_numbers(read):
 
 def test_a_category_called_average_is_no_summary(read):
     content = "quality,cement,strength\naverage,350,40\ngood,360,45\naverage,300,30\n"
-    assert len(read(content).frame) == 3
+    assert len(read(content).to_frame()) == 3
 
 
 def test_units_are_converted_with_a_note(read):
     fields = [AMOUNTS[0], Field("temp", "number", "C"), STRENGTH, Field("slump", "result", "mm")]
     table = read("Cement (lb/yd³),Temp °F,Strength (ksi),Slump (in)\n600,68,4,4\n", fields)
-    np.testing.assert_allclose(table.frame, [[355.96585, 20, 27.579028, 101.6]], rtol=1e-7)
+    np.testing.assert_allclose(table.to_frame(), [[355.96585, 20, 27.579028, 101.6]], rtol=1e-7)
     assert "strength: converted from ksi to MPa." in table.notes
 
 
 def test_a_class_of_ash_is_no_temperature_and_a_size_is_no_unit(read):
     fields = [Field("ash", "amount", "kg/m3"), Field("stone", "amount", "kg/m3")]
     columns = {"ash": "Fly ash (F)", "stone": "Gravel 20 mm"}
-    assert read("Fly ash (F),Gravel 20 mm\n80,1000\n", fields, columns=columns).frame.to_numpy().tolist() == [
-        [80, 1000]
-    ]
+    assert read(
+        "Fly ash (F),Gravel 20 mm\n80,1000\n", fields, columns=columns
+    ).to_frame().to_numpy().tolist() == [[80, 1000]]
 
 
 def test_percentages_follow_what_is_wanted(read):
@@ -191,12 +191,12 @@ def test_percentages_follow_what_is_wanted(read):
         "water/binder,slag CaO,ash\n45%,41%,20%\n",
         "Water/Binder (%),slag.CaO (%),ash (%)\n45,41,20\n",
     ):
-        np.testing.assert_allclose(read(content, fields).frame, [[0.45, 41, 20]])
+        np.testing.assert_allclose(read(content, fields).to_frame(), [[0.45, 41, 20]])
 
 
 def test_parts_share_one_unit(read):
     fields = [Field(name, "amount", "parts") for name in ("cement", "admixture")]
-    np.testing.assert_allclose(read("cement (kg),admixture (g)\n10,50\n", fields).frame, [[10, 0.05]])
+    np.testing.assert_allclose(read("cement (kg),admixture (g)\n10,50\n", fields).to_frame(), [[10, 0.05]])
     with pytest.raises(MixoptError, match="is in %, but admixture is in kg"):
         read("cement (kg),admixture (%)\n10,1\n", fields)
 
@@ -213,37 +213,39 @@ def test_parts_share_one_unit(read):
 )
 def test_one_column_for_each_age_becomes_one_row_for_each(read, head):
     content, slump = head + "350,100,30,41\n300,120,,33\n", Field("slump", "result", "mm")
-    frame = read(content, [*FIELDS, slump]).frame
+    frame = read(content, [*FIELDS, slump]).to_frame()
     assert frame.to_numpy().tolist() == [[350, 7, 30, 100], [350, 28, 41, 100], [300, 28, 33, 120]]
     assert frame.index[0] == frame.index[1]
     with pytest.raises(MixoptError, match=r"a column for each age.*Add age = 28"):
         read(content, [*AMOUNTS, STRENGTH])
-    named = read(content, [Field("strength_28d", "result", "MPa")]).frame
+    named = read(content, [Field("strength_28d", "result", "MPa")]).to_frame()
     assert named["strength_28d"].tolist() == [41, 33]
 
 
 def test_replicates_are_averaged_at_each_age(read):
     head = "cement,Strength (psi),,,\n,7 d,,28 d,\n,1,2,1,2\n"
     table = read(head + "350,3000,3200,5000,\n")
-    np.testing.assert_allclose(table.frame, [[350, 7, 21.37375], [350, 28, 34.47379]], rtol=1e-6)
+    np.testing.assert_allclose(table.to_frame(), [[350, 7, 21.37375], [350, 28, 34.47379]], rtol=1e-6)
     assert any("is the mean of" in note for note in table.notes)
 
 
 @pytest.mark.parametrize("head", ["cement,Strength (MPa),,\n", "cement,Strength (MPa),,\n,I,II,III\n"])
 def test_a_header_merged_over_specimens_names_them_all(read, head):
-    assert read(head + "350,40,41,45\n").frame["strength"].item() == 42
+    assert read(head + "350,40,41,45\n").to_frame()["strength"].item() == 42
 
 
 def test_a_mean_takes_the_unit_of_its_specimens_and_its_scatter_is_ignored(read):
     content = "cement,Strength1 (psi),Strength2 (psi),Strength (mean),Strength SD\n350,3900,4100,4000,141\n"
-    assert read(content).frame["strength"].item() == pytest.approx(27.579028)
+    assert read(content).to_frame()["strength"].item() == pytest.approx(27.579028)
 
 
 def test_unlike_columns_are_not_averaged_unasked(read):
     content = "cement,strength 1,strength 2\n350,10,20\n"
     with pytest.raises(MixoptError, match="differ too much"):
         read(content)
-    assert read(content, columns={"strength": ["strength 1", "strength 2"]}).frame["strength"].item() == 15
+    assert (
+        read(content, columns={"strength": ["strength 1", "strength 2"]}).to_frame()["strength"].item() == 15
+    )
 
 
 def test_cubes_and_cylinders_are_kept_apart(read):
@@ -255,9 +257,9 @@ def test_cubes_and_cylinders_are_kept_apart(read):
     for content in (wide, long):
         with pytest.raises(MixoptError, match="both cubes and cylinders"):
             read(content)
-    assert read(wide, [cube]).frame["strength"].tolist() == [45]
-    assert read(long, where={"specimen": "cylinder"}).frame["strength"].tolist() == [37]
-    assert len(read(long, ignore="Specimen").frame) == 2
+    assert read(wide, [cube]).to_frame()["strength"].tolist() == [45]
+    assert read(long, where={"specimen": "cylinder"}).to_frame()["strength"].tolist() == [37]
+    assert len(read(long, ignore="Specimen").to_frame()) == 2
     with pytest.raises(MixoptError, match='cylinders, but strength has specimen = "cube"'):
         read(long, [cube], where={"specimen": "cylinder"})
 
@@ -271,21 +273,21 @@ def test_gaps_are_filled_only_as_asked(read):
     content = "cement,water,age,strength\n350,-,7,30\n,,28,failed\n"
     with pytest.raises(MixoptError, match=r"row 3.*fill_down"):
         read(content.replace("failed", "41"), blanks_are_zero=True)
-    frame = read(content, blanks_are_zero=True, fill_down=True, missing=["Failed"]).frame
+    frame = read(content, blanks_are_zero=True, fill_down=True, missing=["Failed"]).to_frame()
     np.testing.assert_array_equal(frame, [[350, 0, 7, 30], [350, 0, 28, np.nan]])
 
 
 def test_one_of_two_tables_can_be_chosen(read):
     content = CLEAN + "mix,water,cement,age,gravel,strength\nE,170,330,28,1000,39\n"
-    np.testing.assert_allclose(read(content, last_row=5).frame, VALUES)
-    np.testing.assert_allclose(read(content, header_row=6).frame, [[330, 170, 1000, 28, 39]])
+    np.testing.assert_allclose(read(content, last_row=5).to_frame(), VALUES)
+    np.testing.assert_allclose(read(content, header_row=6).to_frame(), [[330, 170, 1000, 28, 39]])
 
 
 def test_labels_lose_their_slips_and_keep_their_meaning(read):
     content = (
         "cement,cure\n1, Air \n2,Air.\n3,\N{FULLWIDTH LATIN CAPITAL LETTER A}ir\n4,Na\n5,none\n6,'-5 C\n"
     )
-    assert read(content, [Field("cure", "label")]).frame["cure"].tolist() == ["Air"] * 3 + [
+    assert read(content, [Field("cure", "category")]).to_frame()["cure"].tolist() == ["Air"] * 3 + [
         "Na",
         "none",
         "-5 C",
@@ -299,7 +301,7 @@ def test_settings_for_the_test_results_do_not_bend_other_mixes(tmp_path):
         file="lab.xlsx", sheet="2024", header_row=4, decimal=",", where={"lab": "A"},
         columns={"cement": "OPC"}, units={"cement": "lb/yd3"},
     )  # fmt: skip
-    assert read_table(path, AMOUNTS, data).frame.to_dict("list") == {"cement": [350], "water": [1.125]}
+    assert read_table(path, AMOUNTS, data).to_frame().to_dict("list") == {"cement": [350], "water": [1.125]}
 
 
 def test_a_frame_keeps_its_labels_and_is_not_changed():
@@ -307,7 +309,7 @@ def test_a_frame_keeps_its_labels_and_is_not_changed():
         {"Cement (lb/yd3)": [600.0, 500.0], "water (kg)": ["175,5", "180"]}, index=["b", "b"]
     )
     before = frame.copy()
-    read = read_table(frame, AMOUNTS, DataSource()).frame
+    read = read_table(frame, AMOUNTS, DataSource()).to_frame()
     assert read.index.tolist() == ["b", "b"]
     assert read["water"].tolist() == [175.5, 180]
     pd.testing.assert_frame_equal(frame, before)
@@ -318,7 +320,7 @@ def test_a_frame_keeps_its_labels_and_is_not_changed():
 @pytest.mark.parametrize("header", [0, [0, 1]])
 def test_a_frame_keeps_the_units_under_its_header(tmp_path, header):
     (tmp_path / "a.csv").write_text("cement,strength\nkg/m3,psi\n350,4000\n")
-    frame = read_table(pd.read_csv(tmp_path / "a.csv", header=header), FIELDS, DataSource()).frame
+    frame = read_table(pd.read_csv(tmp_path / "a.csv", header=header), FIELDS, DataSource()).to_frame()
     np.testing.assert_allclose(frame, [[350, 27.579028]], rtol=1e-7)
 
 

@@ -12,10 +12,10 @@ from pages import MATERIALS, Page, number, shows, solved, synthetic_problem, syn
 from sklearn.linear_model import LinearRegression
 
 import mixopt
-from mixopt.report.sheets import moisture_corrections
 from mixopt.report.solve_page import solve_page
 from mixopt.report.units import AS_STATED, Units, brief, written
-from mixopt.report.view import Subject
+from mixopt.results.batching import moisture_corrections
+from mixopt.results.terms import dimensions_of
 
 LB_YD3, PSI, YD3 = 0.59327642, 0.006894757, 0.764554858
 LEAN = {"maximize": [], "minimize": ["co2"], "limits": ["strength >= 45"]}
@@ -49,8 +49,9 @@ def test_the_page_opens_on_the_recommended_mix_without_a_script(front):
 def test_the_comparable_tested_mix_is_the_leanest_within_limits_that_measured_as_much(front):
     tests = synthetic_tests().query("age == 28")
     binder = tests["cement"] + tests["slag"]
-    tests = tests[(tests["water"] / binder).between(0.35, 0.6) & (binder <= 600)]
-    reference = Subject(front).reference
+    # Tables hold rounded amounts, so a tested mix may miss a limit by 0.5%.
+    tests = tests[(tests["water"] / binder).between(0.35 * 0.995, 0.6 * 1.005) & (binder <= 600 * 1.005)]
+    reference = front.reference
     for mix, row, rivals in zip(front.mixes.itertuples(), reference.rows, reference.rivals, strict=True):
         strong = tests[tests["strength"] >= mix.strength]
         assert row == (str(strong["cement"].idxmin()) if len(strong) else None)
@@ -79,7 +80,7 @@ def test_a_goal_is_set_against_measurements_at_its_prediction_not_its_bound():
 
 def test_a_limit_on_both_bounds_does_not_let_a_weaker_tested_mix_count_as_comparable():
     result = solved(limits=["strength(age=7) / strength >= 0.5"])
-    measured = Subject(result).reference.columns["strength"]
+    measured = result.reference.columns["strength"]
     assert np.isfinite(measured).any()
     assert not (measured < result.mixes["strength"]).any()
 
@@ -107,7 +108,7 @@ def test_age_curves_are_the_models_own_predictions(ages):
     if ages > 3:
         table["age"] += np.arange(len(table)) % 14
     result = solved(table, responses={"strength": {"model": "gradient_boosting"}})
-    (curve,), models = Subject(result).curves, result.solution.task.models
+    (curve,), models = result.curves, result.models
     for place, age in enumerate(curve.ages):
         predicted = models.predict(result.mixes[list(MATERIALS)].assign(age=age))
         assert pytest.approx(predicted.to_numpy()) == curve.values[:, :, place].T
@@ -149,12 +150,14 @@ def test_the_batch_sheet_is_that_of_the_batch_command(front):
     ],
 )
 def test_formulas_are_converted_by_their_dimensions_or_not_at_all(formula, label, factor):
-    scale = Units(synthetic_problem(), "US")(formula)
+    problem = synthetic_problem()
+    scale = Units(problem, dimensions_of(problem, [formula]), "US")(formula)
     assert (scale.label, scale.factor, scale.offset) == (label, pytest.approx(factor), 0)
 
 
 def test_only_a_temperature_itself_converts_to_fahrenheit():
-    units = Units(synthetic_problem(conditions={"age": 28, "temperature": [20, 60]}), "US")
+    problem = synthetic_problem(conditions={"age": 28, "temperature": [20, 60]})
+    units = Units(problem, dimensions_of(problem, ["2 * temperature", "temperature * age"]), "US")
     assert units("temperature")([20, 100]) == pytest.approx([68, 212])
     assert units("2 * temperature") == units("temperature * age") == AS_STATED
 

@@ -20,7 +20,8 @@ from mixopt.problems.spec.data_source import DataSource
 
 FIELDS = [
     Field("cement", "amount", "kg/m3"), Field("ash", "amount", "parts"), Field("Ca / Si", "number"),
-    Field("age", "age", "days"), Field("cure", "label"), Field("strength", "result", "MPa"), Field("slump", "result"),
+    Field("age", "age", "days"), Field("cure", "category"), Field("strength", "result", "MPa"),
+    Field("slump", "result"),
 ]  # fmt: skip
 HEADERS = [
     "cement", "Cement (lb)", "ash (%)", "Ca/Si", "age", "Age (h)", "cure", "strength", "strength 7d", "strength 28d",
@@ -88,7 +89,7 @@ def write(path, rows, separator=","):
 
 def check(source, data):
     with contextlib.suppress(MixoptError):
-        frame = read_table(source, FIELDS, data).frame
+        frame = read_table(source, FIELDS, data).to_frame()
         assert np.isfinite(
             frame.drop(columns=["cure", "strength", "slump"], errors="ignore").to_numpy(float)
         ).all()

@@ -59,8 +59,8 @@ def test_the_table_is_found_among_sheets_and_titles(tmp_path, suffix):
     sheets = {"Cover": [["Report"]], "Prices": [["Item", "Price"], ["Cement", 0.1]], "Tests": offset}
     path = save(tmp_path / f"a.{suffix}", sheets).rename(tmp_path / "misnamed.csv")
     table = read(path)
-    assert table.frame.to_numpy().tolist() == ROWS[1:]
-    assert table.frame.index.tolist() == [4, 5]
+    assert table.to_frame().to_numpy().tolist() == ROWS[1:]
+    assert table.to_frame().index.tolist() == [4, 5]
     assert "Read sheet 'Tests' and not 'Prices'." in table.notes
 
 
@@ -70,8 +70,8 @@ def test_sheets_that_fit_alike_must_be_chosen_or_joined(tmp_path):
         read(path)
     with pytest.raises(MixoptError, match="no sheet 'Jun'; did you mean 'June'"):
         read(path, sheet="Jun")
-    assert read(path, sheet=2).frame.to_numpy().tolist() == [[400, 56, 50]]
-    joined = read(path, sheet=["may", "June"]).frame
+    assert read(path, sheet=2).to_frame().to_numpy().tolist() == [[400, 56, 50]]
+    joined = read(path, sheet=["may", "June"]).to_frame()
     assert joined["cement"].to_dict() == {
         "2 of sheet 'May'": 350,
         "3 of sheet 'May'": 300,
@@ -84,7 +84,7 @@ def test_an_error_cell_is_never_a_zero(tmp_path):
     with pytest.raises(MixoptError, match=r"row 4, column 'Cement'.*#REF!"):
         read(path, blanks_are_zero=True)
     table = read(save(path, {"a": [*ROWS, [320, 28, "#DIV/0!"]]}))
-    assert np.isnan(table.frame["strength"][4])
+    assert np.isnan(table.to_frame()["strength"][4])
     assert "spreadsheet error" in table.notes[0]
 
 
@@ -95,7 +95,7 @@ def test_a_number_turned_into_a_date_is_named(tmp_path):
 
 def test_a_merged_cell_belongs_to_each_of_its_rows(tmp_path):
     path = save(tmp_path / "a.xlsx", {"a": ROWS}, lambda sheet: sheet.merge_cells("A2:A3"))
-    assert read(path, blanks_are_zero=True).frame["cement"].tolist() == [350, 350]
+    assert read(path, blanks_are_zero=True).to_frame()["cement"].tolist() == [350, 350]
 
 
 def test_a_cell_shown_as_a_percentage_is_one(tmp_path):
@@ -103,18 +103,18 @@ def test_a_cell_shown_as_a_percentage_is_one(tmp_path):
         sheet["B2"].number_format = "0.0%"
 
     rows, ash = {"a": [["Cement", "Ash (%)"], [350, 0.125]]}, [Field("ash", "number", "%")]
-    assert read(save(tmp_path / "a.xlsx", rows, as_percent), ash).frame["ash"].item() == 12.5
+    assert read(save(tmp_path / "a.xlsx", rows, as_percent), ash).to_frame()["ash"].item() == 12.5
     path = rewrite(
         save(tmp_path / "a.ods", rows), "content.xml", lambda xml: xml.replace(b'"float"', b'"percentage"')
     )
-    assert read(path, ash).frame["ash"].item() == 12.5
+    assert read(path, ash).to_frame()["ash"].item() == 12.5
 
 
 def test_a_far_cell_is_refused_and_far_formatting_is_not(tmp_path):
     def colour(sheet):
         sheet["XFD1048576"].number_format = "0.00"
 
-    assert len(read(save(tmp_path / "a.xlsx", {"a": ROWS}, colour)).frame) == 2
+    assert len(read(save(tmp_path / "a.xlsx", {"a": ROWS}, colour)).to_frame()) == 2
     with pytest.raises(MixoptError, match="spans more than"):
         read(save(tmp_path / "b.xlsx", {"a": ROWS}, lambda sheet: sheet.cell(400_000, 900, 1)))
     repeat = b'<table:table-row table:number-rows-repeated="900000000">'

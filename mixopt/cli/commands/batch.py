@@ -26,8 +26,8 @@ def command(
     """Print what to weigh for one batch, corrected for moisture."""
     from mixopt.cli import terminal
     from mixopt.files import to_csv, write_files
+    from mixopt.outputs import load_result
     from mixopt.results.batching import batch
-    from mixopt.results.result import load_result
 
     result = load_result(results)
     protect_inputs([out], result.problem, results)

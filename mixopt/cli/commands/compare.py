@@ -44,10 +44,11 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Rank the models by their error on unseen mixes."""
-    from mixopt.analysis.comparison import FILES, compare
+    from mixopt.analysis.comparison import compare
+    from mixopt.outputs import COMPARISON_FILES
 
     problem = open_problem(file, example)
-    protect_inputs([out and out / name for name in FILES], problem, file)
+    protect_inputs([out and out / name for name in COMPARISON_FILES], problem, file)
     names = None if models is None else " ".join(models).replace(",", " ").split()
     with cluster(scheduler), terminal.progress("Comparing"):
         comparison = compare(problem, models=names, tuner=tuner, seed=seed)

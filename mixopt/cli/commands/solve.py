@@ -38,8 +38,8 @@ def command(
     """Find the best mixes; write mixes.csv, result.json and report.html."""
     from mixopt.cli import terminal
     from mixopt.cli.summary import show_result
+    from mixopt.outputs import RESULT_FILES
     from mixopt.problems.problem import Problem
-    from mixopt.results.result import FILES
     from mixopt.search.task import check_goals
     from mixopt.solver import solve
 
@@ -50,7 +50,7 @@ def command(
             stated | {"search": stated.get("search", {}) | {"algorithm": algorithm}}
         )
     check_goals(problem)
-    protect_inputs([out / name for name in FILES], problem, file, models)
+    protect_inputs([out / name for name in RESULT_FILES], problem, file, models)
     trained = open_models(problem, models, seed)
     with terminal.progress("Searching") as progress:
         result = solve(

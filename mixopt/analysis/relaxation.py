@@ -7,13 +7,14 @@ import pandas as pd
 
 from mixopt.errors import MixoptError
 from mixopt.problems.formulas import expression as ex
-from mixopt.problems.formulas.requirements import DATA_RANGE, NEAR_DATA, Comparison, Limit
+from mixopt.problems.formulas.requirements import Comparison, Limit
 from mixopt.problems.region.conflicts import eased
+from mixopt.problems.spec.sources import DATA_RANGE, NEAR_DATA
+from mixopt.results.solution import RELAXATION
 from mixopt.search.annealer import Annealer
 from mixopt.search.task import Evaluator, Task
 from mixopt.surrogates.arrays import Floats
 
-RELAXATION = 0.05
 EFFORT = 20_000  # microseconds of model time for each search
 COLUMNS = ["limit", "source", "relaxed_to", "goal", "gain"]
 

@@ -1,50 +1,37 @@
 """What each mix is measured against: the baseline, or else the best comparable tested mix."""
 
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
 
+from mixopt.fitting.assessment import Assessment
 from mixopt.problems.formulas import expression as ex
-from mixopt.problems.formulas.expression import Reading
-from mixopt.problems.formulas.requirements import BUILT_IN_SOURCES, Goal, baseline_mix
-from mixopt.report.tested import Tested
+from mixopt.problems.formulas.requirements import Goal
+from mixopt.problems.spec.sources import BUILT_IN_SOURCES
+from mixopt.results.solution import Reference, Tested
+from mixopt.results.terms import GoalTerm
 from mixopt.search.task import Task
-from mixopt.surrogates.arrays import Bools, Ints
+from mixopt.surrogates.arrays import Bools
 
 
-@dataclass(frozen=True, eq=False)
-class Reference:
-    """One entry for each of the result's mixes."""
-
-    goal: Goal  # the one that the saving is counted in
-    columns: dict[str, Any]  # NaN where a mix has no comparable tested one
-    rows: list[str | None] | None = None  # in the data; None for the baseline
-    matched: tuple[Reading, ...] = ()  # the tested mix measured at least what is predicted of these
-    within_limits: bool = True  # False if no tested mix met them, so that all were considered
-    rivals: Ints | None = None  # tested mixes that beat the goal, and measured at least the cautious bounds
-    fails: tuple[str, ...] = ()  # the limits that the baseline does not meet
-
-
-def find_reference(task: Task, mixes: dict[str, Any], tested: Tested | None) -> Reference | None:
+def find_reference(
+    task: Task, found: Assessment, baseline: Assessment | None, tested: Tested | None
+) -> Reference | None:
     goal = next((each for each in task.goals if not ex.readings(each.value)), task.goals[0])
-    if (baseline := baseline_mix(task.problem)) is None:
-        return _best_tested(task, goal, mixes, tested) if tested else None
-    assessment = task.assess(np.array([[baseline[name] for name in task.region.names]]))
-    count = len(mixes[goal.column])
-    failed = zip(assessment.comparisons, assessment.met[0], strict=True)
+    if baseline is None:
+        return _best_tested(task, goal, found, tested) if tested else None
+    failed = zip(baseline.comparisons, baseline.met[0], strict=True)
     return Reference(
-        goal,
-        {str(name): np.repeat(each.to_numpy(), count) for name, each in assessment.table(task.goals).items()},
+        GoalTerm.of(goal),
+        {name: np.repeat(each, len(found.X)) for name, each in baseline.columns(task.goals).items()},
+        {},
         fails=tuple(
             each.text for (limit, each), met in failed if not met and limit.source not in BUILT_IN_SOURCES
         ),
     )
 
 
-def _best_tested(task: Task, goal: Goal, mixes: dict[str, Any], tested: Tested) -> Reference | None:
+def _best_tested(task: Task, goal: Goal, assessment: Assessment, tested: Tested) -> Reference | None:
     """A measurement is set against the plain prediction, since both estimate the same thing and a bound does not."""
-    sign = -1 if goal.maximize else 1
+    mixes, sign = assessment.columns(task.goals), -1 if goal.maximize else 1
     losses = sign * tested.columns[goal.column]
     complete = np.isfinite([losses, *(tested.columns[each.label] for each in task.readings)]).all(axis=0)
     if not complete.any():
@@ -70,8 +57,13 @@ def _best_tested(task: Task, goal: Goal, mixes: dict[str, Any], tested: Tested) 
     found, best = as_good.any(axis=1), candidates[as_good.argmax(axis=1)]
     ahead = losses[candidates] < sign * mixes[goal.column][:, None]
     return Reference(
-        goal,
+        GoalTerm.of(goal),
         {name: np.where(found, column[best], np.nan) for name, column in tested.columns.items()},
+        {
+            each.column: assessment.compute([ex.at_prediction(each.value)])[:, 0]
+            for each in task.goals
+            if ex.readings(each.value)
+        },
         [
             row if is_found else None
             for row, is_found in zip(tested.rows[best], np.asarray(found), strict=True)

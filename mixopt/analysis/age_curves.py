@@ -1,12 +1,13 @@
 """Each mix's responses against age."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from mixopt.fitting.forecaster import Forecaster, input_expressions, with_bounds
+from mixopt.fitting.forecaster import Forecaster
 from mixopt.problems.formulas import expression as ex
-from mixopt.problems.formulas.expression import Reading
+from mixopt.problems.formulas.expression import Reading, with_bounds
+from mixopt.results.solution import AgeCurve
 from mixopt.search.task import Task
 from mixopt.surrogates.arrays import Floats
 from mixopt.surrogates.surrogate import MAX_KNOTS, Surrogate
@@ -14,23 +15,16 @@ from mixopt.surrogates.surrogate import MAX_KNOTS, Surrogate
 FEW_AGES = 6
 
 
-@dataclass(frozen=True, eq=False)
-class AgeCurve:
-    reading: Reading  # at any age
-    ages: Floats
-    values: Floats  # (prediction and lower and upper bound, mixes, ages)
-
-
 def age_curves(task: Task, mixes: Floats) -> list[AgeCurve]:
     """At the tested ages, for each response that was measured at several and whose model takes the age."""
-    age, evidence, curves = task.problem.age, task.models.evidence, []
-    if age is None or evidence is None or age not in evidence.columns:
+    age, dataset, curves = task.problem.age, task.models.dataset, []
+    if age is None or dataset is None or age not in dataset.columns:
         return []
     ageless = [Reading(r.response, tuple(pair for pair in r.at if pair[0] != age)) for r in task.reported]
     for reading in dict.fromkeys(ageless):
-        model, measured = task.models[reading.response], evidence.columns.get(reading.response)
-        ages = np.unique(evidence.columns[age][slice(None) if measured is None else ~np.isnan(measured)])
-        if len(ages) > 1 and age in ex.variables(*input_expressions(task.vocabulary, model.inputs, reading)):
+        model, measured = task.models[reading.response], dataset.columns.get(reading.response)
+        ages = np.unique(dataset.columns[age][slice(None) if measured is None else ~np.isnan(measured)])
+        if len(ages) > 1 and age in ex.variables(*task.vocabulary.model_inputs(model.inputs, reading)):
             curves.append(_curve(task, mixes, reading, ages))
     return curves
 

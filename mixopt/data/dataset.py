@@ -1,0 +1,86 @@
+"""Mixes and their test results, as plain columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from mixopt.errors import Place, TableError, did_you_mean
+from mixopt.notes import Note
+from mixopt.problems.formulas import expression as ex
+from mixopt.problems.formulas.program import Program
+from mixopt.problems.formulas.vocabulary import Vocabulary
+from mixopt.problems.problem import Problem
+from mixopt.problems.spec.conditions import encode
+from mixopt.surrogates.arrays import Floats, Ints
+
+# Keys of `Dataset.labels`. No material or condition can have such a name.
+LABORATORY, MIX_CODE, DATE, UNNAMED_AGE = "laboratory label", "mix code", "casting date", "unnamed age"
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A row for each test, or for each mix to assess, in a problem's names and units. It knows nothing of goals."""
+
+    origin: Place
+    rows: pd.Index  # each row's number in the file or label in the frame; a row with several ages repeats
+    columns: dict[str, Floats]  # amounts, conditions, recorded formulas, and results with NaN for gaps
+    mixes: Ints  # each row's mix: one recipe and curing, at any age
+    levels: dict[str, tuple] = field(default_factory=dict)  # of each category, whose column holds their codes
+    labels: dict[str, np.ndarray] = field(default_factory=dict)  # text or dates that are no model's input
+    recorded: tuple[str, ...] = ()  # the columns that are formulas, such as "water / binder" or "slag.CaO"
+    volume_tolerance: float | None = (
+        None  # m3; rows further from 1 m3 were scaled. None if not per cubic metre
+    )
+    unvaried: tuple[str, ...] = ()  # materials with one amount in every row, before that scaling
+    headers: tuple[str, ...] = ()  # all of the table's, for messages
+    notes: tuple[Note, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def place(self, row: int) -> Place:
+        return self.origin.cell(self.rows[row])
+
+    def take(self, rows: Ints) -> "Dataset":
+        columns, labels = (
+            {name: each[rows] for name, each in part.items()} for part in (self.columns, self.labels)
+        )
+        return replace(self, rows=self.rows[rows], mixes=self.mixes[rows], columns=columns, labels=labels)
+
+    def stack(self, names: Sequence[str]) -> Floats:
+        """These columns side by side: (rows, names)."""
+        X = np.empty((len(self), len(names)))
+        for position, name in enumerate(names):
+            if name not in self.columns:
+                raise self.no_column(name, name)
+            X[:, position] = self.columns[name]
+        return X
+
+    def no_column(self, name: str, header: str) -> TableError:
+        return TableError(
+            f"{self.origin} has no column for '{name}'{did_you_mean(header, self.headers).rstrip('?')}. "
+            f"Name its header under [data] columns or, for an input, give all rows one value "
+            f"with constants = {{ {name} = ... }}",
+            replace(self.origin, column=header),
+        )
+
+    def vocabulary(self, problem: Problem) -> Vocabulary:
+        """In which a recorded formula stands for its column."""
+        return Vocabulary(problem, self.recorded)
+
+    def compute(self, expressions: Sequence[ex.Sum]) -> Floats:
+        names = ex.variables(*expressions)
+        return Program(expressions, names)(self.stack(names))
+
+    def measured(self, response: str) -> Ints:
+        """The rows that have a result for it."""
+        return np.flatnonzero(~np.isnan(self.stack([response])[:, 0]))
+
+    def to_frame(self) -> pd.DataFrame:
+        """With categories as their levels."""
+        frame = pd.DataFrame(self.columns | self.labels, index=self.rows)
+        for name, levels in self.levels.items():
+            frame[name] = frame[name].map({encode(level): level for level in levels})
+        return frame

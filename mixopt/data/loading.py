@@ -1,0 +1,92 @@
+"""From a problem and a table to a `Dataset`."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mixopt.data import checks
+from mixopt.data.closure import closed
+from mixopt.data.column_matching import Field
+from mixopt.data.dataset import DATE, LABORATORY, MIX_CODE, UNNAMED_AGE, Dataset
+from mixopt.data.reader import Source, read_table
+from mixopt.data.recipes import mix_numbers
+from mixopt.errors import TableError, did_you_mean
+from mixopt.problems.formulas.consistency import recorded_formulas
+from mixopt.problems.problem import Problem
+from mixopt.problems.spec.air import LEAST_PERCENT
+from mixopt.surrogates.arrays import Ints
+
+
+def read_results(problem: Problem, source: Source | None = None) -> Dataset:
+    """Test results, by default the problem's own: checked, scaled to 1 m3 where they need it, and grouped by mix."""
+    data, air = problem.data, problem.air_content
+    fields = [
+        Field(name, "result", problem.unit(name), each.specimen) for name, each in problem.responses.items()
+    ]
+    headers = {LABORATORY: data.group, MIX_CODE: data.mix, DATE: data.date}
+    fields += [
+        Field(name, "date" if name == DATE else "label", header=text)
+        for name, text in headers.items()
+        if text
+    ]
+    if problem.age is None and "age" not in (*problem.variables, *problem.responses):
+        fields.append(Field(UNNAMED_AGE, "label", header="age"))
+    dataset = _read(problem, source, fields, data.constants)
+    for name, header in headers.items():
+        if header and name not in dataset.labels:
+            hint = did_you_mean(header, dataset.headers)
+            raise TableError(
+                f"{dataset.origin} has no column '{header}'{hint}", dataset.origin.cell(column=header)
+            )
+    formulas = recorded_formulas(problem)
+    for (
+        key,
+        stated,
+    ) in data.columns.items():  # or a mistyped header would only leave the models an input short
+        if formulas.get(key, key) not in dataset.columns:
+            raise dataset.no_column(key, str(stated))
+    if air.variable and not air.stated and air.variable not in dataset.columns:
+        raise air.not_recorded(dataset.origin)
+    checks.check_results(problem, dataset)
+    checks.check_analyses(problem, dataset)
+    dataset = closed(problem, dataset)
+    return replace(
+        dataset, mixes=_mixes(problem, dataset), notes=(*dataset.notes, *checks.duplicate_notes(dataset))
+    )
+
+
+def read_mixes(problem: Problem, source: Source) -> Dataset:
+    """Mixes to assess, as they are written. Conditions that they leave out take the problem's fixed values."""
+    fixed = {
+        name: (c.choices or [c.fixed])[0] for name, c in problem.all_conditions.items() if c.fixed is not None
+    }
+    return _read(problem, source, [], fixed)
+
+
+def _read(problem: Problem, source: Source | None, results: list[Field], defaults: dict) -> Dataset:
+    formulas = recorded_formulas(problem)
+    fields = [Field(name, "amount", problem.unit(name)) for name in problem.materials]
+    fields += [
+        Field(name, "category", choices=tuple(each.choices))
+        if each.choices
+        else Field(name, "age" if name == problem.age else "number", each.unit)
+        for name, each in problem.all_conditions.items()
+    ]
+    fields += [Field(key, "number") for key in formulas]
+    dataset = read_table(source, fields + results, problem.data, defaults)
+    columns = {formulas.get(name, name): column for name, column in dataset.columns.items()}
+    if (air := problem.air_content.variable) in columns and columns[air].max(initial=0) < LEAST_PERCENT:
+        columns[air] = 100 * columns[air]
+    return replace(
+        dataset, columns=columns, recorded=tuple(text for text in formulas.values() if text in columns)
+    )
+
+
+def _mixes(problem: Problem, dataset: Dataset) -> Ints:
+    names = [name for name in dataset.columns if name not in problem.responses and name != problem.age]
+    recipes = dataset.stack(names)
+    for position, name in enumerate(names):
+        if name in dataset.levels:  # categories are equal or far apart
+            recipes[:, position] = np.unique(recipes[:, position], return_inverse=True)[1]
+    by_kilogram = [dataset.volume_tolerance is not None and name in problem.materials for name in names]
+    return mix_numbers(recipes, np.array(by_kilogram, dtype=float))

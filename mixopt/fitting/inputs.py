@@ -1,0 +1,127 @@
+"""A response's model inputs, and their values on the rows that measured it."""
+
+import json
+
+import numpy as np
+
+from mixopt.data.checks import check_enough_mixes
+from mixopt.data.dataset import Dataset
+from mixopt.errors import DataError, MixoptError
+from mixopt.fitting.domain import ApplicabilityDomain
+from mixopt.fitting.features import derived_inputs
+from mixopt.problems.formulas import expression as ex
+from mixopt.problems.formulas import syntax
+from mixopt.problems.problem import Problem
+from mixopt.surrogates.arrays import Floats, varies
+from mixopt.surrogates.samples import Samples
+
+MODELS_WITH_DERIVED_INPUTS = ("auto", "gaussian_process")
+ROUNDING = 0.02  # a ratio that was held constant still varies by this share, as its amounts are rounded
+
+
+class ModelInputs:
+    """Of one response. Inputs are formulas, and `dataset` is cut down to the rows with a result."""
+
+    def __init__(self, problem: Problem, dataset: Dataset, response: str) -> None:
+        check_enough_mixes(dataset, response)
+        self.problem, self.response, self.vocabulary = problem, response, dataset.vocabulary(problem)
+        self.dataset = dataset.take(dataset.measured(response))
+        self.results = self.dataset.columns[response]
+
+    def own(self) -> list[str]:
+        """Those that the problem states or implies, with one for each level of a category."""
+        problem, dataset = self.problem, self.dataset
+        if (stated := problem.responses[self.response].inputs) is not None:
+            return self.one_hot([*stated, *problem.air_content.inputs(self.response)])
+        weighed = [name for name in problem.materials if name in dataset.columns or not dataset.recorded]
+        ageless = problem.age if self._is_measured_once() else None
+        return self.one_hot(
+            [*weighed, *dataset.recorded, *(name for name in problem.all_conditions if name != ageless)]
+        )
+
+    def _is_measured_once(self) -> bool:
+        """Whether it is a fresh property that was written beside results of whatever age."""
+        if not self.problem.is_fresh(self.response) or self.problem.age is None:
+            return False
+        columns = np.column_stack([self.dataset.mixes, self.dataset.stack([self.problem.age, self.response])])
+        mixes, ages, values = (len(np.unique(columns[:, kept], axis=0)) for kept in ([0], [0, 1], [0, 2]))
+        return mixes in (ages, values)
+
+    def one_hot(self, stated: list[str]) -> list[str]:
+        formulas = []
+        for text in dict.fromkeys(map(syntax.canonical, stated)):
+            if text in self.problem.conditions and self.problem.conditions[text].choices:
+                self.dataset.stack([text])
+                formulas += [
+                    f"chosen({text}, {json.dumps(level, ensure_ascii=False)})"
+                    for level in self.dataset.levels[text]
+                ]
+            else:
+                formulas.append(text)
+        return formulas
+
+    def values(self, formulas: list[str]) -> Floats:
+        X = self.dataset.compute(self.vocabulary.model_inputs(formulas, ex.Reading(self.response)))
+        for row, column in np.argwhere(~np.isfinite(X))[:1]:
+            raise DataError.at(
+                self.dataset.place(row),
+                f'the input "{formulas[column]}" of {self.response} has no value there; '
+                "it divides by zero, or takes the log or root of too small a number",
+            )
+        return X
+
+    def domain(self, formulas: list[str]) -> ApplicabilityDomain:
+        ignored = np.array([self._depends_on_age(text) or text in self.dataset.unvaried for text in formulas])
+        return ApplicabilityDomain.around(formulas, self.values(formulas), self.dataset.mixes, ignored)
+
+    def samples(self, model: str | None = None) -> Samples:
+        """What `model`, by default the response's own, is trained on. The inputs' names are their formulas."""
+        stated, own = self.problem.responses[self.response], self.own()
+        X = self.values(own)
+        varying = varies(X) & ~np.isin(own, self.dataset.unvaried)
+        if not varying.any():
+            raise DataError.at(
+                self.dataset.origin,
+                f"no input of {self.response} varies, so there is nothing to learn; "
+                "its inputs are the columns named under [materials] and [conditions]",
+            )
+        names, X = [text for text, kept in zip(own, varying, strict=True) if kept], X[:, varying]
+        aged = [position for position, text in enumerate(names) if self._depends_on_age(text)]
+        time = aged[0] if len(aged) == 1 and self._follows_age(X[:, aged[0]]) else None
+        derives = stated.inputs is None and (model or stated.model) in MODELS_WITH_DERIVED_INPUTS
+        derived = self._derived(names) if derives else {}
+        rises = (
+            self.problem.kind(self.response) == "strength"
+            if stated.rises_with_age is None
+            else stated.rises_with_age
+        )
+        return Samples(
+            np.ascontiguousarray(np.column_stack([X, *derived.values()])),
+            self.results,
+            self.dataset.mixes,
+            (*names, *derived),
+            time=time,
+            rising=rises and time is not None,
+            non_negative=bool((self.results >= 0).all()),
+            derived=len(derived),
+        )
+
+    def _depends_on_age(self, formula: str) -> bool:
+        return self.problem.age in ex.variables(self.vocabulary.formula(formula))
+
+    def _follows_age(self, column: Floats) -> bool:
+        ages = self.dataset.columns[str(self.problem.age)]
+        steps, older = np.diff(column[np.argsort(ages)]), np.diff(np.sort(ages)) > 0
+        return bool((steps[older] > 0).all() and not steps[~older].any())
+
+    def _derived(self, own: list[str]) -> dict[str, Floats]:
+        """The suggested inputs that this table can give, and that vary on it."""
+        usable = {}
+        for text in derived_inputs(self.problem, own):
+            try:
+                column = self.values([text])[:, 0]
+            except MixoptError:  # an amount or an analysis that it needs is unknown
+                continue
+            if text not in own and np.ptp(column) > ROUNDING * np.abs(column).max():
+                usable[text] = column
+        return usable

@@ -1,0 +1,113 @@
+"""The models file. The keys written here are its format, whatever the attributes are called."""
+
+from collections.abc import Sequence
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mixopt.data.dataset import Dataset
+from mixopt.errors import FileError, MixoptError, Place
+from mixopt.files import write_files
+from mixopt.fitting.domain import ApplicabilityDomain
+from mixopt.fitting.forecaster import ResponseModel
+from mixopt.notes import Note
+from mixopt.problems.problem import Problem
+from mixopt.problems.spec.conditions import encode
+from mixopt.surrogates import storage
+from mixopt.units import split_quantity
+
+# Stored key -> attribute.
+_DOMAIN = {key: key for key in ("inputs", "lower", "upper", "weights", "mixes", "numbers")}
+_DATASET = {
+    key: key for key in ("columns", "mixes", "levels", "labels", "recorded", "volume_tolerance", "unvaried")
+}
+
+
+def write_models(
+    path: Path,
+    problem: Problem,
+    responses: dict[str, ResponseModel],
+    dataset: Dataset | None,
+    notes: Sequence[Note],
+) -> None:
+    content: dict[str, Any] = {
+        "problem": problem.to_dict(),
+        "responses": {},
+        "dataset": None,
+        "notes": [note.to_dict() for note in notes],
+    }
+    for name, model in responses.items():
+        domain = model.domain and {key: getattr(model.domain, name) for key, name in _DOMAIN.items()}
+        content["responses"][name] = {"inputs": model.inputs, "surrogate": model.surrogate, "domain": domain}
+    if dataset is not None:
+        place = {
+            "file": dataset.origin.file,
+            "sheet": dataset.origin.sheet,
+            "rows": list(map(str, dataset.rows)),
+        }
+        content["dataset"] = place | {key: getattr(dataset, name) for key, name in _DATASET.items()}
+    try:
+        write_files({path: storage.dumps(content)})
+    except ValueError as error:
+        raise FileError.at(path, error) from None
+
+
+def read_models(path: Path) -> tuple[Problem, dict[str, ResponseModel], Dataset | None, tuple[Note, ...]]:
+    try:
+        content = storage.loads(path.read_bytes())
+        problem = Problem.model_validate(content["problem"])
+        if "evidence" in content:
+            content = _from_format_1(content, problem)
+        responses = {
+            name: ResponseModel(
+                each["inputs"],
+                each["surrogate"],
+                (domain := each["domain"])
+                and ApplicabilityDomain(**{name: domain[key] for key, name in _DOMAIN.items()}),
+            )
+            for name, each in content["responses"].items()
+        }
+        if (data := content["dataset"]) is not None:
+            data = Dataset(
+                Place(data["file"], data["sheet"]),
+                pd.Index(data["rows"]),
+                **{name: data[key] for key, name in _DATASET.items()},
+            )
+        return problem, responses, data, tuple(map(Note.from_dict, content["notes"]))
+    except OSError as error:
+        raise FileError.at(path, error.strerror) from None
+    except (ValueError, KeyError, TypeError, AttributeError, MixoptError) as error:
+        raise FileError(f"{path} cannot be read as mixopt models: {error}", Place(str(path))) from None
+
+
+def _from_format_1(content: dict[str, Any], problem: Problem) -> dict[str, Any]:
+    """What is left once `storage` has migrated the surrogates."""
+    data, notes = content["evidence"], content["notes"]
+    if data is not None:
+        for name, levels in data[
+            "labels"
+        ].items():  # any text that spelt a number had that number as its code
+            old = [
+                quantity[0] if (quantity := split_quantity(str(level))) and not quantity[1] else encode(level)
+                for level in levels
+            ]
+            data["columns"][name] = np.select(
+                [data["columns"][name] == code for code in old], list(map(encode, levels))
+            )
+        notes = [text.replace(data["origin"], PureWindowsPath(data["origin"]).name) for text in notes]
+        data |= {
+            "file": data["origin"],
+            "sheet": "",
+            "levels": data["labels"],
+            "labels": {},
+            "recorded": tuple(
+                name for name in data["columns"] if name not in (*problem.variables, *problem.responses)
+            ),
+            "volume_tolerance": data["volume_tolerance"] if data["per_cubic_metre"] else None,
+        }
+    responses = {
+        name: each | {"domain": each["neighbourhood"]} for name, each in content["responses"].items()
+    }
+    return {"responses": responses, "dataset": data, "notes": [Note(text).to_dict() for text in notes]}

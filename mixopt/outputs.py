@@ -1,0 +1,115 @@
+"""What `solve`, `compare` and `explain` return: their data, with the methods that draw and save it."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from mixopt.errors import ArgumentError
+from mixopt.files import to_csv, write_files
+from mixopt.report.charts import to_plotly
+from mixopt.results.comparison import ComparisonTables
+from mixopt.results.explanation import ExplanationTables
+from mixopt.results.result_file import read_result, write_result
+from mixopt.results.solution import Solution
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+    from mixopt.fitting.models import Models
+
+RESULT_FILES = ("mixes.csv", "result.json", "report.html", "mixes.xlsx")
+_COMPARISON_TABLES = ("leaderboard", "scores", "predictions", "tuning")
+COMPARISON_FILES = (*(f"{name}.csv" for name in _COMPARISON_TABLES), "compare.html")
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Result(Solution):
+    """The mixes that a solve found, and everything that is known of them."""
+
+    models: "Models | None" = None  # None for a result that was read from a file
+
+    def _repr_html_(self) -> str:
+        from mixopt.report.notebook import notebook_html
+
+        return notebook_html(self)
+
+    def figures(self, mix: int | None = None, units: str | None = None) -> dict[str, "Figure"]:
+        """The report's figures by name, as plotly objects. By default: the recommended mix, in the problem's system."""
+        from mixopt.report.mix_charts import result_charts
+        from mixopt.report.view import View
+
+        mix = self.recommended if mix is None else mix
+        if mix not in range(len(self.mixes)):
+            raise ArgumentError(f"this result has mixes 0 to {len(self.mixes) - 1}, and no mix {mix!r}")
+        return to_plotly(result_charts(View(self, units)), int(mix))
+
+    def to_json(self) -> str:
+        return write_result(self)
+
+    def save(self, folder: str | PathLike, xlsx: bool = False) -> list[Path]:
+        """Write mixes.csv, result.json and report.html, and on request a workbook: all of them or none."""
+        from mixopt.report.solve_page import solve_page
+
+        contents: list[str | bytes] = [to_csv(self.mixes), self.to_json(), solve_page(self)]
+        if xlsx:
+            from mixopt.report.workbook import workbook
+
+            contents.append(workbook(self))
+        files = {Path(folder) / name: content for name, content in zip(RESULT_FILES, contents, strict=False)}
+        write_files(files)
+        return list(files)
+
+
+def load_result(path: str | PathLike) -> Result:
+    """Read a result.json, or the one in this folder."""
+    return Result(**read_result(Path(path) / "result.json" if Path(path).is_dir() else Path(path)))
+
+
+class Comparison(ComparisonTables):
+    def figures(self) -> dict[str, "Figure"]:
+        """The page's figures by name, as plotly objects."""
+        from mixopt.report.comparison_page import comparison_charts
+
+        return to_plotly(comparison_charts(self))
+
+    def save(self, folder: str | PathLike) -> None:
+        """Write each table as CSV, and compare.html."""
+        from mixopt.report.comparison_page import comparison_page
+
+        contents: list[str | bytes] = [
+            *(to_csv(getattr(self, name)) for name in _COMPARISON_TABLES),
+            comparison_page(self),
+        ]
+        write_files(
+            {Path(folder, name): content for name, content in zip(COMPARISON_FILES, contents, strict=True)}
+        )
+
+
+class Explanation(ExplanationTables):
+    def figures(self) -> dict[str, "Figure"]:
+        """The page's figures by name, as plotly objects."""
+        from mixopt.report.explanation_charts import explanation_charts
+
+        return to_plotly(explanation_charts(self))
+
+    def files(self, folder: str | PathLike) -> dict[Path, str | bytes]:
+        """explain.html, and RESPONSE-TABLE.csv for each table. Single figures and equations go in the `summary`."""
+        from mixopt.report.explanation_page import explanation_page
+
+        contents: dict[Path, str | bytes] = {Path(folder, "explain.html"): explanation_page(self)}
+        for response, explained in self.items():
+            parts = explained.to_dict()
+            parts |= parts.pop("statistics", {})
+            if "left_out" in parts:
+                parts["left_out"] = "; ".join(parts["left_out"])
+            frames = {name: part for name, part in parts.items() if isinstance(part, pd.DataFrame)}
+            summary = pd.DataFrame([{name: part for name, part in parts.items() if name not in frames}])
+            for name, frame in {"summary": summary, **frames}.items():
+                contents[Path(folder, f"{response}-{name}.csv")] = to_csv(frame)
+        return contents
+
+    def save(self, folder: str | PathLike) -> None:
+        write_files(self.files(folder))

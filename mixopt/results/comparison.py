@@ -1,0 +1,24 @@
+"""How the models of a problem compare."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from mixopt.notes import Note
+from mixopt.problems.problem import Problem
+from mixopt.units import Powers
+
+MIXES, ROWS, STUDIES = "unseen_mixes", "random_rows", "unseen_studies"  # the splits
+
+
+@dataclass(frozen=True, eq=False)
+class ComparisonTables:
+    """Tidy tables that each start with `response` and `model`. A `split` says which rows were held out."""
+
+    leaderboard: pd.DataFrame  # best first, on unseen mixes; a model that could not be fitted has a `reason`
+    scores: pd.DataFrame  # every metric on every split
+    predictions: pd.DataFrame  # split, row, mix, fold, measured, predicted
+    tuning: pd.DataFrame  # each tuned model's search on all rows: tuner, trial, error, best, ... and settings
+    notes: tuple[Note, ...]
+    problem: Problem
+    dimensions: dict[str, Powers | None]  # of the responses

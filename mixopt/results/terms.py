@@ -1,0 +1,77 @@
+"""What the names in a result's tables stand for, so that nothing downstream has to read a formula."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from mixopt.problems.formulas import expression as ex
+from mixopt.problems.formulas import syntax
+from mixopt.problems.formulas.dimensions import Dimensions
+from mixopt.problems.formulas.expression import Reading
+from mixopt.problems.formulas.requirements import Goal, read_goals, readings_in, stated_limits
+from mixopt.problems.formulas.vocabulary import Vocabulary
+from mixopt.problems.problem import Problem
+from mixopt.problems.spec.sources import VOLUME
+from mixopt.units import Powers
+
+
+@dataclass(frozen=True)
+class GoalTerm:
+    text: str
+    maximize: bool
+    column: str  # of the result's mixes
+    uncertain: bool  # it holds a response
+
+    @classmethod
+    def of(cls, goal: Goal) -> "GoalTerm":
+        return cls(goal.text, goal.maximize, goal.column, bool(ex.readings(goal.value)))
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    goals: list[GoalTerm]
+    readings: dict[str, Reading]  # by their columns of the mixes
+    used: list[Reading]  # the bounds that goals and limits take
+    limits_are_predicted: bool  # some limit holds a response
+    aged: set[str]  # the responses that have an age; a slump has none, though the problem has one
+    dimensions: dict[str, Powers | None]  # of each quantity in the tables; None if it cannot be converted
+
+
+def dimensions_of(problem: Problem, formulas: Iterable[str] = ()) -> dict[str, Powers | None]:
+    """Of these formulas, and of every variable and response."""
+    read = Dimensions(problem)
+    return {text: read(text) for text in {*problem.variables, *problem.responses, *formulas}}
+
+
+def terms_of(problem: Problem, result: Any) -> Terms:
+    """Of a `Solution`'s tables."""
+    vocabulary = Vocabulary(problem)
+    goals, limits, compliance = read_goals(vocabulary), stated_limits(vocabulary), result.compliance
+    used = readings_in(goals, limits)
+    readings = {
+        each.label: each
+        for each in ex.with_bounds([*map(Reading, problem.responses), *used])
+        if each.label in result.mixes
+    }
+    formulas = [
+        "binder",
+        "volume",
+        "co2",
+        "cost",
+        *(goal.text for goal in goals),
+        *result.ratios,
+        *result.nearest,
+    ]
+    formulas += (
+        list(compliance["quantity"][compliance["source"] != VOLUME].unique()) if len(compliance) else []
+    )
+    aged = {
+        name
+        for name, model in result.record["models"].items()
+        if problem.kind(name) == "strength"
+        or any(problem.age in syntax.names(text) for text in model["inputs"])
+    }
+    predicted = bool(readings_in([], limits))
+    return Terms(
+        list(map(GoalTerm.of, goals)), readings, used, predicted, aged, dimensions_of(problem, formulas)
+    )

@@ -1,0 +1,5 @@
+"""Where a limit comes from, other than a standard. These words stand in results."""
+
+STATED, RANGE, VOLUME, BASELINE = "limits", "range", "volume basis", "max_change"
+DATA_RANGE, NEAR_DATA = "range in the data", "stay_near_data"
+BUILT_IN_SOURCES = (RANGE, VOLUME, DATA_RANGE, NEAR_DATA)

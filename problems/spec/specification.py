@@ -1,0 +1,162 @@
+"""The tables of a problem together, and what follows from them without reading a formula."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, StrictBool, field_validator
+
+from mixopt.problems.section import Air, Confidence, Invalid, Number, Section, Share, Texts, one_of
+from mixopt.problems.spec import conditions
+from mixopt.problems.spec.air import ENTRAPPED, AirContent
+from mixopt.problems.spec.conditions import AIR, Condition
+from mixopt.problems.spec.data_source import DataSource
+from mixopt.problems.spec.materials import Material
+from mixopt.problems.spec.responses import Kind, Response, default_kind
+from mixopt.problems.standards import Standard
+
+MAX_NAMES = 200
+
+Algorithm = Literal["anneal", "nsga2", "nsga3", "smsemoa"]
+Basis = Literal["volume", "mass"]
+
+
+class Search(Section):
+    confidence: Confidence = 0.9
+    stay_near_data: StrictBool = True
+    round: StrictBool = True
+    algorithm: Annotated[Algorithm, one_of(Algorithm)] = "anneal"
+    max_change: Share | None = None  # of each amount in the baseline
+
+    @property
+    def insists_on_near_data(self) -> bool:
+        """Spelt out, and not just left at its default, `stay_near_data` confines `suggest` too."""
+        return self.stay_near_data and "stay_near_data" in self.model_fields_set
+
+    @field_validator("algorithm", mode="before")
+    @classmethod
+    def _any_spelling(cls, name: Any) -> Any:
+        if not isinstance(name, str):
+            return name
+        return re.sub(r"[-_ ]", "", name.lower()).replace("iii", "3").replace("ii", "2")
+
+
+class Specification(Section):
+    """Materials, test results, goals and limits. `Problem` is one whose formulas have been checked too."""
+
+    title: str | None = None
+    maximize: Texts = Field(default_factory=list)
+    minimize: Texts = Field(default_factory=list)
+    limits: Texts = Field(default_factory=list)
+    basis: Annotated[Basis, one_of(Basis)] = "volume"
+    air: Air | None = None
+    data: DataSource = Field(default_factory=DataSource)
+    materials: dict[str, Material] = Field(default_factory=dict, max_length=MAX_NAMES)
+    conditions: dict[str, Condition] = Field(default_factory=dict, max_length=MAX_NAMES)
+    responses: dict[str, Response] = Field(default_factory=dict, max_length=MAX_NAMES)
+    formulas: dict[str, str] = Field(default_factory=dict, max_length=MAX_NAMES)
+    standard: Standard | None = None
+    baseline: dict[str, Number | str] | None = None
+    search: Search = Field(default_factory=Search)
+
+    @field_validator("conditions", mode="before")
+    @classmethod
+    def _expand(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        return {name: conditions.expand(str(name), value) for name, value in table.items()}
+
+    @field_validator("air", mode="before")
+    @classmethod
+    def _is_fraction(cls, air: Any) -> Any:
+        if isinstance(air, int | float) and air >= 1:
+            raise Invalid('this is a fraction: write 0.05 or "5%" for five percent')
+        return air
+
+    @property
+    def age(self) -> str | None:
+        """The name of the condition that is the age at test."""
+        ages = [name for name, condition in self.conditions.items() if condition.role == "age"]
+        return min(ages, key=lambda name: (name != "age", "age" not in name.lower().split("_")), default=None)
+
+    @property
+    def has_goals(self) -> bool:
+        return bool(self.maximize or self.minimize)
+
+    @property
+    def air_content(self) -> AirContent:
+        stated, needed = self.conditions.get(AIR), self.standard.air() if self.standard else None
+        percent = stated.fixed if stated and stated.fixed is not None else needed[0] if needed else None
+        fraction = self.air if self.air is not None else ENTRAPPED if percent is None else percent / 100
+        # Where no response is known to be a strength, any that says nothing of itself may be one.
+        weakened = self.responses_of("strength") or [
+            name
+            for name in self.responses_of("other")
+            if not (self.responses[name].unit or self.responses[name].kind)
+        ]
+        losses = {
+            name: each.air_loss
+            for name, each in self.responses.items()
+            if name in weakened or each.air_loss is not None
+        }
+        return AirContent(
+            fraction, self.data.air, stated, self.air is not None, self.basis == "volume", losses
+        )
+
+    @property
+    def all_conditions(self) -> dict[str, Condition]:
+        """The conditions, with air among them when only the data can tell what added air does."""
+        air = self.air_content.condition
+        return self.conditions | {AIR: air} if air else self.conditions
+
+    @property
+    def fixed_conditions(self) -> dict[str, float]:
+        return {name: each.fixed for name, each in self.all_conditions.items() if each.fixed is not None}
+
+    @property
+    def variables(self) -> list[str]:
+        """The columns of a mix: materials, then conditions."""
+        return [*self.materials, *self.all_conditions]
+
+    @property
+    def open_variables(self) -> list[str]:
+        """Those whose range is left to the data."""
+        unranged = [name for name, material in self.materials.items() if material.range is None]
+        return unranged + [
+            name for name, c in self.conditions.items() if (c.value, c.range, c.choices) == (None,) * 3
+        ]
+
+    def kind(self, response: str) -> Kind:
+        stated = self.responses[response]
+        return stated.kind or default_kind(response, stated.unit)
+
+    def responses_of(self, kind: Kind) -> list[str]:
+        return [name for name in self.responses if self.kind(name) == kind]
+
+    def is_fresh(self, response: str) -> bool:
+        """Whether it is measured before the mix sets, and so has no age."""
+        return self.kind(response) in ("workability", "air")
+
+    def confidence(self, response: str) -> float:
+        return self.responses[response].confidence or self.search.confidence
+
+    def unit(self, name: str) -> str | None:
+        """Of a material, condition or response."""
+        if name in self.materials:
+            return "kg/m3" if self.basis == "volume" else "parts"
+        if name in self.responses:
+            return self.responses[name].unit or ("MPa" if self.kind(name) == "strength" else None)
+        return condition.unit if (condition := self.all_conditions.get(name)) else None
+
+    def step(self, material: str) -> float:
+        """What can be weighed of it; 0 if any amount can."""
+        stated = self.materials[material]
+        if stated.step is not None or not self.search.round:
+            return stated.step or 0.0
+        return 0.01 if self.basis == "mass" or stated.kind == "admixture" else 0.1
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data that `model_validate` takes back."""
+        content = self.model_dump(mode="json", exclude_defaults=True, warnings=False)
+        if self.search.insists_on_near_data:
+            content.setdefault("search", {})["stay_near_data"] = True
+        return content
