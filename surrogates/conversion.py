@@ -31,6 +31,13 @@ def compile_predictor(fitted: Any) -> Predictor | None:
         return None
 
 
+def require_compiled(fitted: Any, model: str, settings: dict[str, Any]) -> Predictor:
+    """`compile_predictor` for a model that we fitted ourselves, and so cannot do without."""
+    if (predictor := compile_predictor(fitted)) is None:
+        raise ValueError(f"{model} cannot be compiled with the settings {settings}")
+    return predictor
+
+
 def _library_name(thing: Any) -> str:
     """The class's name if it is a library's own. A subclass may change anything, so it has none."""
     library = type(thing).__module__.partition(".")[0]

@@ -1,6 +1,5 @@
-"""A model's predictions for rows that neither it nor its tuner saw."""
+"""Cross-validation of a catalogue model, nested if it is tuned."""
 
-import time
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -8,15 +7,14 @@ from typing import Any
 import numpy as np
 
 from mixopt.surrogates.arrays import Floats, Ints
-from mixopt.surrogates.folds import Fold
+from mixopt.surrogates.folds import Fold, fold_numbers, out_of_fold
 from mixopt.surrogates.metrics import metrics
-from mixopt.surrogates.parallel import run_all
 from mixopt.surrogates.samples import Samples
-from mixopt.surrogates.tuning.nested import predict_fold, storage_folder
+from mixopt.surrogates.tuning.nested import fit_tuned, storage_folder
 
 
 @dataclass(frozen=True, eq=False)
-class Validation:
+class CrossValidation:
     measured: Floats
     predicted: Floats
     fold: Ints  # in which each row was held out
@@ -39,20 +37,11 @@ def cross_validate(
     seed: int,
     settings: dict[str, Any] | None = None,
     tuner: str | None = None,
-) -> Validation:
+) -> CrossValidation:
     """Fit, and with a tuner also tune, on each fold's training rows. Raises ValueError if one cannot be fitted."""
-    job = partial(predict_fold, samples, model, tuner, seed, settings or {}, storage=storage_folder())
-
-    def timed(fold: Fold) -> tuple[Floats, float]:
-        start = time.thread_time()
-        return job(fold), time.thread_time() - start
-
-    predictions, seconds = zip(*run_all(timed, folds), strict=True)
-    predicted, numbers = np.full(len(samples.y), np.nan), np.zeros(len(samples.y), np.int64)
-    for number, (_, unseen) in enumerate(folds):
-        predicted[unseen], numbers[unseen] = predictions[number], number
+    fit = partial(fit_tuned, model=model, tuner=tuner, seed=seed, fixed=settings, storage=storage_folder())
+    predicted, seconds, _ = out_of_fold(fit, samples, folds)
     if not np.isfinite(predicted).all():
         raise ValueError("some of its predictions are not finite")
-    if samples.non_negative:
-        predicted = np.maximum(predicted, 0)
-    return Validation(samples.y, predicted, numbers, float(np.median(seconds)))
+    predicted = np.maximum(predicted, samples.floor, dtype=float)
+    return CrossValidation(samples.y, predicted, fold_numbers(folds), seconds)

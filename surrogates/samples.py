@@ -1,5 +1,6 @@
 """What a model is trained on."""
 
+import math
 from dataclasses import dataclass, replace
 
 from mixopt.surrogates.arrays import Floats, Ints
@@ -18,6 +19,11 @@ class Samples(Stored):
     rising: bool = False  # the response never falls along `time`
     non_negative: bool = False
     derived: int = 0  # the last this many inputs are optional functions of the others
+
+    @property
+    def floor(self) -> float:
+        """The least value that the response can take."""
+        return 0.0 if self.non_negative else -math.inf
 
     def take(self, rows: Ints) -> "Samples":
         return replace(self, X=self.X[rows], y=self.y[rows], groups=self.groups[rows])

@@ -36,14 +36,14 @@ class Surrogate(Stored):
         """The forecast for inputs of shape (rows, inputs), never negative or falling if the samples say so."""
         X = np.ascontiguousarray(X, dtype=np.float64)
         if self._passes == 1:
-            return Forecast(X, self.predictor.predict(X), self.spread, self._floor)
+            return Forecast(X, self.predictor.predict(X), self.spread, self.samples.floor)
         return RisingForecast(
-            X, self.predictor, self.spread, self._floor, self.knots, self.period is not None
+            X, self.predictor, self.spread, self.samples.floor, self.knots, self.period is not None
         )
 
     def held_out_forecast(self) -> Forecast:
         """The forecast of each training row as an unseen one, for coverage plots."""
-        return Forecast(self.samples.X, self.held_out, self.spread, self._floor, held_out=True)
+        return Forecast(self.samples.X, self.held_out, self.spread, self.samples.floor, held_out=True)
 
     def within(self, lower: Floats, upper: Floats) -> "Surrogate":
         """A faster one for inputs inside this box. Fixed inputs have lower == upper; ends may be infinite.
@@ -70,10 +70,6 @@ class Surrogate(Stored):
     @property
     def _rising(self) -> bool:
         return self.samples.rising and self.samples.time is not None
-
-    @property
-    def _floor(self) -> float:
-        return 0.0 if self.samples.non_negative else -np.inf
 
     @cached_property
     def knots(self) -> Floats:

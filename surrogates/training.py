@@ -1,7 +1,6 @@
 """From samples to a validated, calibrated model."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,13 +9,14 @@ from mixopt.surrogates.arrays import Floats, Ints
 from mixopt.surrogates.bounds.calibration import fit_spread, opinion_weight
 from mixopt.surrogates.bounds.spread import SecondOpinion, Spread
 from mixopt.surrogates.catalogue import fit_estimator, make_estimator
-from mixopt.surrogates.conversion import compile_predictor
+from mixopt.surrogates.conversion import require_compiled
 from mixopt.surrogates.estimators.process_fit import FittedProcess, Prior, Process
-from mixopt.surrogates.folds import Fold, group_folds
-from mixopt.surrogates.parallel import run_all, single_threaded
+from mixopt.surrogates.folds import fold_numbers, group_folds, out_of_fold
+from mixopt.surrogates.parallel import single_threaded
 from mixopt.surrogates.predictors.base import Predictor
 from mixopt.surrogates.samples import Samples
 from mixopt.surrogates.surrogate import Surrogate
+from mixopt.surrogates.tuning.nested import tune_nested
 
 
 def train(
@@ -30,23 +30,20 @@ def train(
     """Fit a model of the catalogue, validate it by group and calibrate its bounds."""
     settings, history, held_out = dict(settings or {}), {}, None
     if tuner is not None:
-        from mixopt.surrogates.tuning.nested import tune_nested
-
         tuned = tune_nested(samples, model, tuner, seed, settings)
         settings, held_out, history = {**settings, **tuned.settings}, tuned.held_out, tuned.history
 
     estimator, folds = make_estimator(model, seed, **settings), group_folds(samples.groups, seed)
     with single_threaded():  # threads would change the order of sums, and so the model
         fitted = fit_estimator(estimator, samples)
-        if (predictor := compile_predictor(fitted)) is None:
-            raise ValueError(f"{model} cannot be compiled with the settings {settings}")
+        predictor = require_compiled(fitted, model, settings)
         if held_out is None:
             held_out = getattr(fitted, "held_out_", None)
         if held_out is None:
-            held_out = _by_row(run_all(partial(_predict, estimator, samples), folds), folds)
-        if samples.non_negative:
-            held_out = np.maximum(held_out, 0.0)
-        numbers = _by_row([np.full(len(unseen), k) for k, (_, unseen) in enumerate(folds)], folds)
+            held_out = out_of_fold(
+                lambda seen: fit_estimator(estimator, seen).predict, samples, folds
+            ).predicted
+        held_out, numbers = np.maximum(held_out, samples.floor), fold_numbers(folds)
         if hasattr(fitted, "scales_"):  # a Gaussian process needs no second opinion
             spread, notes = fit_spread(samples, held_out, numbers, fitted.scales_, fitted.scatter_, None)
         else:
@@ -70,23 +67,11 @@ def _checked_spread(
     """A spread with a Gaussian process as its second opinion."""
     if not np.isfinite(held_out).all():
         raise ValueError("the model's held-out predictions are not all finite")
+
+    def fit(part: Samples) -> FittedProcess:
+        return Process(part, seed).fit(Prior())
+
     folds = group_folds(samples.groups, seed)
-    parts = [samples, *(samples.take(seen) for seen, _ in folds)]
-    whole, *by_fold = run_all(partial(_fit_process, seed=seed), parts)
-    pairs = zip(by_fold, folds, strict=True)
-    opinion = _by_row([fitted.predictor.predict(samples.X[unseen]) for fitted, (_, unseen) in pairs], folds)
+    opinion, _, whole = out_of_fold(lambda seen: fit(seen).predictor.predict, samples, folds, fit)
     second = SecondOpinion(whole.predictor, opinion, opinion_weight(samples, held_out, opinion))
     return fit_spread(samples, held_out, numbers, whole.scales, whole.scatter, second)
-
-
-def _fit_process(samples: Samples, seed: int) -> FittedProcess:
-    return Process(samples, seed).fit(Prior())
-
-
-def _predict(estimator: Any, samples: Samples, fold: Fold) -> Floats:
-    return fit_estimator(estimator, samples.take(fold[0])).predict(samples.X[fold[1]])
-
-
-def _by_row(values: list[np.ndarray], folds: list[Fold]) -> np.ndarray:
-    """Each fold's values for its held-out rows, in the rows' order."""
-    return np.concatenate(values)[np.argsort(np.concatenate([unseen for _, unseen in folds]))]

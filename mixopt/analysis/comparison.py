@@ -20,7 +20,7 @@ from mixopt.problems.problem import Problem
 from mixopt.report.charts import to_plotly
 from mixopt.report.comparison_page import comparison_charts, comparison_page
 from mixopt.surrogates.catalogue import MODELS, make_estimator
-from mixopt.surrogates.cross_validation import Validation, cross_validate
+from mixopt.surrogates.cross_validation import CrossValidation, cross_validate
 from mixopt.surrogates.folds import Fold, group_folds
 from mixopt.surrogates.parallel import run_all
 from mixopt.surrogates.samples import Samples
@@ -165,7 +165,7 @@ def _splits(observations: Observations, response: str, seed: int) -> dict[str, l
     return splits
 
 
-def _validate(entry: _Entry, folds: list[Fold], seed: int) -> Validation | str:
+def _validate(entry: _Entry, folds: list[Fold], seed: int) -> CrossValidation | str:
     """The validation, or the reason why there is none."""
     try:
         return cross_validate(entry.samples, folds, entry.model, seed, entry.settings, entry.tuner)
@@ -183,7 +183,7 @@ def _history(entry: _Entry, seed: int, storage: Any) -> pd.DataFrame | None:
     return pd.DataFrame({**entry.label, "tuner": entry.tuner, **search.history})
 
 
-def _scores(outcomes: dict[tuple[_Entry, str], Validation | str]) -> pd.DataFrame:
+def _scores(outcomes: dict[tuple[_Entry, str], CrossValidation | str]) -> pd.DataFrame:
     rows = [
         {**entry.label, "split": split, **({"reason": found} if isinstance(found, str) else found.scores())}
         for (entry, split), found in outcomes.items()
@@ -217,7 +217,7 @@ def _leaderboard(scores: pd.DataFrame, entries: list[_Entry]) -> pd.DataFrame:
 
 
 def _predictions(
-    observations: Observations, outcomes: dict[tuple[_Entry, str], Validation | str]
+    observations: Observations, outcomes: dict[tuple[_Entry, str], CrossValidation | str]
 ) -> pd.DataFrame:
     parts = [
         pd.DataFrame({
@@ -230,7 +230,7 @@ def _predictions(
             "predicted": found.predicted,
         })
         for (entry, split), found in outcomes.items()
-        if isinstance(found, Validation)
+        if isinstance(found, CrossValidation)
     ]  # fmt: skip
     return _stack(parts, ["split", "row", "mix", "fold", "measured", "predicted"])
 

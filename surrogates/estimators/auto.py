@@ -9,12 +9,11 @@ from scipy.special import softmax
 from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingRegressor
 from threadpoolctl import ThreadpoolController
 
-from mixopt.surrogates.arrays import Floats, Ints
-from mixopt.surrogates.conversion import compile_predictor
+from mixopt.surrogates.arrays import Floats, Ints, Predict
+from mixopt.surrogates.conversion import require_compiled
 from mixopt.surrogates.estimators.gaussian_process import StructuredRegressor
 from mixopt.surrogates.estimators.process_fit import FittedProcess, Prior, Process
-from mixopt.surrogates.folds import Fold, group_folds
-from mixopt.surrogates.parallel import run_all
+from mixopt.surrogates.folds import group_folds, out_of_fold
 from mixopt.surrogates.predictors.base import Predictor
 from mixopt.surrogates.predictors.blend import Blend
 from mixopt.surrogates.predictors.wrappers import SumOfParts
@@ -51,15 +50,15 @@ class AutoRegressor(StructuredRegressor):
         )
         fit = partial(_fit_members, seed=seed, trees=samples.groups.max() + 1 >= TREES_FROM)
         folds = group_folds(samples.groups, seed)
-        parts = [samples, *(samples.take(seen) for seen, _ in folds)]
-        (members, processes), *by_fold = run_all(fit, parts)
 
-        predictions = np.empty((len(samples.y), len(members)))
-        for (_, unseen), (fitted, _) in zip(folds, by_fold, strict=True):
-            predictions[unseen] = np.column_stack([member.predict(samples.X[unseen]) for member in fitted])
-        errors = predictions - samples.y[:, None]
-        self.held_out_ = _cross_blend(predictions, errors, samples.groups, folds)
-        shares = choose_shares(errors, samples.groups)
+        def fit_fold(seen: Samples) -> Predict:
+            fitted = fit(seen)[0]
+            return lambda X: np.column_stack([member.predict(X) for member in fitted])
+
+        predictions, _, (members, processes) = out_of_fold(fit_fold, samples, folds, fit)
+        stacked = Samples(predictions, samples.y, samples.groups, MEMBERS[: len(members)])
+        self.held_out_ = out_of_fold(_fit_stack, stacked, folds, parallel=False).predicted
+        shares = choose_shares(predictions - samples.y[:, None], samples.groups)
         self.shares_ = dict(zip(MEMBERS, shares.tolist(), strict=False))
         self.scales_ = np.mean([process.scales for process in processes[:2]], axis=0)
         self.scatter_ = processes[1].scatter
@@ -87,11 +86,10 @@ def choose_shares(errors: Floats, groups: Ints) -> Floats:
     return shares / shares.sum()
 
 
-def _cross_blend(predictions: Floats, errors: Floats, groups: Ints, folds: list[Fold]) -> Floats:
-    blended = np.empty(len(groups))
-    for seen, unseen in folds:
-        blended[unseen] = predictions[unseen] @ choose_shares(errors[seen], groups[seen])
-    return blended
+def _fit_stack(stacked: Samples) -> Predict:
+    """The blend of inputs that are the members' predictions."""
+    shares = choose_shares(stacked.X - stacked.y[:, None], stacked.groups)
+    return lambda predictions: predictions @ shares
 
 
 def _fit_members(samples: Samples, seed: int, trees: bool) -> tuple[list[Predictor], list[FittedProcess]]:
@@ -115,7 +113,5 @@ def _boost(X: Floats, y: Floats, seed: int) -> Predictor:
     else:
         model = HistGradientBoostingRegressor(max_iter=300, max_features=0.4, early_stopping=False)
     with thread_pools().limit(limits=1, user_api="openmp"):  # OpenMP's limit is kept per thread
-        trees = compile_predictor(model.set_params(random_state=seed).fit(X, y))
-    if trees is None:
-        raise ValueError("this release of scikit-learn keeps its trees in a form that mixopt cannot read")
-    return trees
+        model.set_params(random_state=seed).fit(X, y)
+    return require_compiled(model, type(model).__name__, model.get_params())

@@ -5,9 +5,8 @@ from itertools import product
 
 import numpy as np
 
-from mixopt.surrogates.arrays import Floats
+from mixopt.surrogates.arrays import Floats, Predict
 from mixopt.surrogates.catalogue import fit_estimator, make_estimator
-from mixopt.surrogates.explanation.shapley import Predict
 from mixopt.surrogates.predictors.network import Network
 from mixopt.surrogates.samples import Samples
 

@@ -1,14 +1,12 @@
 """SHAP values for any function of a table."""
 
-from collections.abc import Callable
 from math import comb
 from typing import NamedTuple
 
 import numpy as np
 
-from mixopt.surrogates.arrays import Floats
+from mixopt.surrogates.arrays import Floats, Predict
 
-Predict = Callable[[Floats], Floats]
 _ROWS_AT_ONCE = 2**16
 
 

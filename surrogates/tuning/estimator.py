@@ -4,7 +4,7 @@ from typing import Any
 
 from mixopt.surrogates.arrays import Floats, Ints
 from mixopt.surrogates.catalogue import fit_estimator, make_estimator
-from mixopt.surrogates.conversion import compile_predictor
+from mixopt.surrogates.conversion import require_compiled
 from mixopt.surrogates.estimators.compiled import CompiledRegressor
 from mixopt.surrogates.predictors.base import Predictor
 from mixopt.surrogates.samples import Samples
@@ -54,7 +54,4 @@ class TunedRegressor(CompiledRegressor):
         self.best_estimator_ = fit_estimator(
             make_estimator(self.model, self.random_state, **search.settings), samples
         )
-        predictor = compile_predictor(self.best_estimator_)
-        if predictor is None:
-            raise ValueError(f"{self.model} cannot be compiled with the settings {search.settings}")
-        return predictor
+        return require_compiled(self.best_estimator_, self.model, search.settings)

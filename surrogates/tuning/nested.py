@@ -1,4 +1,4 @@
-"""Tuning with an honest error: each row is predicted by a model whose tuning never saw its group."""
+"""Nested cross-validation: each row is predicted by a model whose tuning never saw its group."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from mixopt.surrogates.arrays import Floats
+from mixopt.surrogates.arrays import Floats, Predict
 from mixopt.surrogates.catalogue import fit_estimator, make_estimator
-from mixopt.surrogates.folds import Fold, group_folds
-from mixopt.surrogates.parallel import run_all
+from mixopt.surrogates.folds import group_folds, out_of_fold
 from mixopt.surrogates.samples import Samples
+from mixopt.surrogates.tuning.space import Settings
 
 _storage: ContextVar[Path | None] = ContextVar("storage", default=None)
 
@@ -52,30 +52,28 @@ def tune_nested(
             "tuning needs at least three groups: one to test on, and two to choose settings with"
         )
     make_estimator(model, seed, **fixed)  # imports the library once, before any thread needs it
-    task, options = (samples, model, tuner, seed, fixed), {"storage": storage_folder(), **options}
-    folds = group_folds(samples.groups, seed)
-    jobs: list[Any] = [partial(tune, *task), *(partial(predict_fold, *task, fold) for fold in folds)]
-    best, *predictions = run_all(lambda job: job(**options), jobs)
-    held_out = np.empty(len(samples.y))
-    for (_, unseen), predicted in zip(folds, predictions, strict=True):
-        held_out[unseen] = predicted
-    return Tuned(best.settings, held_out, best.history)
+    task = {
+        "model": model,
+        "tuner": tuner,
+        "seed": seed,
+        "fixed": fixed,
+        "storage": storage_folder(),
+        **options,
+    }
+    found = out_of_fold(
+        partial(fit_tuned, **task), samples, group_folds(samples.groups, seed), partial(tune, **task)
+    )
+    return Tuned(found.whole.settings, found.predicted.astype(float), found.whole.history)
 
 
-def predict_fold(
-    samples: Samples,
-    model: str,
-    tuner: str | None,
-    seed: int,
-    fixed: dict[str, Any],
-    fold: Fold,
-    **options: Any,
-) -> Floats:
-    """The fold's held-out rows, by a model fitted, and with a tuner also tuned, on its other rows alone."""
-    seen, settings = samples.take(fold[0]), fixed
+def fit_tuned(
+    samples: Samples, model: str, tuner: str | None, seed: int, fixed: Settings | None, **options: Any
+) -> Predict:
+    """One fold's model: fitted, and with a tuner also tuned, on these samples alone."""
+    settings = fixed or {}
     if tuner is not None:
         from mixopt.surrogates.tuning.search import tune
 
         # Finalists differ by their luck on the tuning folds, which held-out rows do not share.
-        settings = tune(seen, model, tuner, seed, fixed, **{**options, "finalists": 0}).settings
-    return fit_estimator(make_estimator(model, seed, **settings), seen).predict(samples.X[fold[1]])
+        settings = tune(samples, model, tuner, seed, fixed, **{**options, "finalists": 0}).settings
+    return fit_estimator(make_estimator(model, seed, **settings), samples).predict
