@@ -12,7 +12,7 @@ from mixopt.surrogates.predictors.expansion import KernelExpansion
 from mixopt.surrogates.predictors.neighbours import Neighbours
 from mixopt.surrogates.predictors.network import Network
 from mixopt.surrogates.predictors.polynomial import Plane
-from mixopt.surrogates.predictors.wrappers import LinkedOutput, RescaledInputs, SumOfParts
+from mixopt.surrogates.predictors.wrappers import LinkedOutput, RescaledInputs, WeightedSum
 
 
 def compile_predictor(fitted: Any) -> Predictor | None:
@@ -49,11 +49,11 @@ def _floats(values: Any) -> Floats:
 
 
 def _boosting(boosting: Any) -> Predictor | None:
-    if isinstance(boosting.init_, str):  # "zero"
-        return tree_conversion.from_boosting_stages(boosting, 0.0)
-    if _library_name(boosting.init_) == "DummyRegressor":
-        return tree_conversion.from_boosting_stages(boosting, np.ravel(boosting.init_.constant_)[0])
-    return None  # any other first stage is given inputs rounded to float32
+    zero = isinstance(boosting.init_, str)
+    if not zero and _library_name(boosting.init_) != "DummyRegressor":
+        return None  # any other first stage is given inputs rounded to float32
+    offset = 0.0 if zero else np.ravel(boosting.init_.constant_)[0]
+    return tree_conversion.from_trees(boosting.estimators_[:, 0].tolist(), boosting.learning_rate, offset)
 
 
 def _linear(model: Any) -> Predictor | None:
@@ -114,7 +114,7 @@ def _kernel_mean(kernel: Any, points: Floats, weights: Floats) -> Predictor | No
     match _library_name(kernel):
         case "Sum":
             first, second = (_kernel_mean(part, points, weights) for part in (kernel.k1, kernel.k2))
-            return first and second and SumOfParts((first, second))
+            return first and second and WeightedSum((first, second), (1.0, 1.0))
         case "Product":
             for constant, other in ((kernel.k1, kernel.k2), (kernel.k2, kernel.k1)):
                 if _library_name(constant) == "ConstantKernel":

@@ -26,15 +26,11 @@ _XGBOOST_LINKS = {
 
 
 def from_tree(tree: Any) -> Predictor | None:
-    return _from_sklearn([tree], 1.0, 0.0)
+    return from_trees([tree], 1.0, 0.0)
 
 
 def from_forest(forest: Any) -> Predictor | None:
-    return _from_sklearn(forest.estimators_, 1 / len(forest.estimators_), 0.0)
-
-
-def from_boosting_stages(boosting: Any, offset: float) -> Predictor | None:
-    return _from_sklearn(boosting.estimators_[:, 0].tolist(), boosting.learning_rate, offset)
+    return from_trees(forest.estimators_, 1 / len(forest.estimators_), 0.0)
 
 
 def from_histogram_boosting(boosting: Any) -> Predictor | None:
@@ -91,7 +87,7 @@ def from_xgboost(regressor: Any) -> Predictor | None:
     return _linked(ensemble, link)
 
 
-def _from_sklearn(estimators: Sequence[Any], weight: float, offset: float) -> Predictor | None:
+def from_trees(estimators: Sequence[Any], weight: float, offset: float) -> Predictor | None:
     if estimators[0].n_outputs_ != 1:
         return None
     states = [estimator.tree_.__getstate__() for estimator in estimators]

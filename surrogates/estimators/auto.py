@@ -15,8 +15,7 @@ from mixopt.surrogates.estimators.gaussian_process import StructuredRegressor
 from mixopt.surrogates.estimators.process_fit import FittedProcess, Prior, Process
 from mixopt.surrogates.folds import group_folds, out_of_fold
 from mixopt.surrogates.predictors.base import Predictor
-from mixopt.surrogates.predictors.blend import Blend
-from mixopt.surrogates.predictors.wrappers import SumOfParts
+from mixopt.surrogates.predictors.wrappers import WeightedSum
 from mixopt.surrogates.samples import Samples
 
 PROCESSES = {
@@ -63,7 +62,7 @@ class AutoRegressor(StructuredRegressor):
         self.scales_ = np.mean([process.scales for process in processes[:2]], axis=0)
         self.scatter_ = processes[1].scatter
         kept = np.flatnonzero(shares)
-        return Blend(tuple(members[i] for i in kept), shares[kept])
+        return WeightedSum(tuple(members[i] for i in kept), shares[kept])
 
 
 def choose_shares(errors: Floats, groups: Ints) -> Floats:
@@ -102,7 +101,9 @@ def _fit_members(samples: Samples, seed: int, trees: bool) -> tuple[list[Predict
         warped = (samples.y + warp.shift) ** warp.power
         on_trend = _boost(samples.X, warped - trend.predict(samples.X), seed)
         alone = _boost(samples.X, warped, seed)
-        members += [replace(warp, inner=inner) for inner in (SumOfParts((trend, on_trend)), alone)]
+        members += [
+            replace(warp, inner=inner) for inner in (WeightedSum((trend, on_trend), (1.0, 1.0)), alone)
+        ]
     return members, fitted
 
 

@@ -1,18 +1,15 @@
 """What our estimators have in common."""
 
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
-from threadpoolctl import ThreadpoolController
 
 from mixopt.surrogates.arrays import Bools, Floats, Ints, varies
+from mixopt.surrogates.parallel import single_threaded
 from mixopt.surrogates.predictors.base import Predictor
-
-_thread_pools = cache(ThreadpoolController)
 
 
 class CompiledRegressor(RegressorMixin, BaseEstimator):
@@ -23,7 +20,7 @@ class CompiledRegressor(RegressorMixin, BaseEstimator):
         X, y = validate_data(self, X, y, dtype=np.float64, order="C", y_numeric=True, ensure_min_samples=2)
         check_consistent_length(X, groups)
         index = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
-        with _thread_pools().limit(limits=1):  # threads would change the order of sums, and so the model
+        with single_threaded():  # threads would change the order of sums, and so the model
             self.predictor_ = self._train(X, y.astype(np.float64), index)
         return self
 

@@ -113,7 +113,7 @@ class Posterior:
         self.noise = points.noise(hyper)
 
         covariance = np.zeros((len(response), len(response)))
-        _assemble(*self.parts, *self.places, covariance)
+        _assemble(self.parts, self.places, covariance)
         covariance[np.diag_indices_from(covariance)] += self.noise + JITTER * (1 + covariance.diagonal())
         self.factor, failed = lapack.dpotrf(covariance.T, overwrite_a=True, clean=False)
         if failed:
@@ -127,7 +127,7 @@ class Posterior:
         inverse = lapack.dpotri(self.factor, overwrite_c=True)[0].T
         by_sites, by_times = np.zeros_like(self.matern), np.zeros_like(self.in_time)
         by_size = np.zeros((3, len(points.sites)))
-        _pull_back(*self.parts, *self.places, inverse, self.weights, by_sites, by_times, by_size[1])
+        _pull_back(self.parts, self.places, inverse, self.weights, (by_sites, by_times, by_size[1]))
 
         by_sites += by_sites.T
         by_size[0] = np.einsum("ij,ij->i", by_sites, self.matern)
@@ -171,18 +171,10 @@ def variances(points: Points, hyper: Hyperparameters) -> Floats:
 
 
 @kernel(fastmath={"contract"})
-def _assemble(
-    matern: Floats,
-    linear: Floats,
-    curves: Floats,
-    effect: Floats,
-    in_time: Floats,
-    site: Ints,
-    time: Ints,
-    group: Ints,
-    out: Floats,
-) -> None:
+def _assemble(parts: tuple[Floats, ...], places: tuple[Ints, ...], out: Floats) -> None:
     """The lower triangle."""
+    matern, linear, curves, effect, in_time = parts
+    site, time, group = places
     for i in range(len(site)):
         s, t = np.uint64(site[i]), np.uint64(time[i])  # unsigned: no test for negative indices
         for j in range(i + 1):
@@ -196,21 +188,16 @@ def _assemble(
 
 @kernel(fastmath={"contract"})
 def _pull_back(
-    matern: Floats,
-    linear: Floats,
-    curves: Floats,
-    effect: Floats,
-    in_time: Floats,
-    site: Ints,
-    time: Ints,
-    group: Ints,
+    parts: tuple[Floats, ...],
+    places: tuple[Ints, ...],
     inverse: Floats,
     weights: Floats,
-    by_matern: Floats,
-    by_time: Floats,
-    by_effect: Floats,
+    out: tuple[Floats, ...],
 ) -> None:
-    """Derivatives of the surprise in what `_assemble` was given; for `effect`, in its log."""
+    """Derivatives of the negative log likelihood in the Matern part, the times and the log group effect."""
+    matern, linear, curves, effect, in_time = parts
+    site, time, group = places
+    by_matern, by_time, by_effect = out
     for i in range(len(site)):
         s, t = np.uint64(site[i]), np.uint64(time[i])
         for j in range(i + 1):

@@ -12,8 +12,8 @@ from mixopt.surrogates.design_points import find_sites, site_columns, standard_s
 from mixopt.surrogates.estimators import covariance
 from mixopt.surrogates.estimators.compiled import standardise
 from mixopt.surrogates.estimators.covariance import Hyperparameters, Points, Posterior
-from mixopt.surrogates.predictors.blend import Unwarped
 from mixopt.surrogates.predictors.process import BUMPS, ProcessMean
+from mixopt.surrogates.predictors.wrappers import Unwarped
 from mixopt.surrogates.samples import Samples
 
 BLOCK_POINTS, BLOCK_SITES = 900, 400  # the likelihood is summed over neighbourhoods of at most this size

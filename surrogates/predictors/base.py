@@ -2,8 +2,13 @@
 
 from abc import ABC, abstractmethod
 
-from mixopt.surrogates.arrays import Floats
+import numpy as np
+
+from mixopt.surrogates.arrays import Floats, Ints, Predict
 from mixopt.surrogates.storage import Stored
+
+# The arrays of a TreeEnsemble, as its kernels take them: feature, threshold, left, right, value and roots.
+Nodes = tuple[Ints, Floats, Ints, Ints, Floats, Ints]
 
 
 class Predictor(Stored, ABC):
@@ -26,3 +31,19 @@ class Predictor(Stored, ABC):
     def within(self, lower: Floats, upper: Floats) -> "Predictor":
         """A faster equal for inputs inside this box. Fixed inputs have lower == upper; ends may be infinite."""
         return self
+
+
+def checked_rows(X: Floats, inputs: int) -> Floats:
+    """`X` as a kernel needs it. Kernels check no index."""
+    X = np.ascontiguousarray(X, dtype=np.float64)
+    if X.ndim != 2 or X.shape[1] != inputs:
+        raise ValueError(f"expected rows of {inputs} inputs, got shape {X.shape}")
+    return X
+
+
+def in_batches(predict: Predict, X: Floats, rows: int) -> Floats:
+    """`predict` on so many rows at a time, which keeps its working arrays in cache."""
+    out = np.empty(len(X))
+    for start in range(0, len(X), rows):
+        out[start : start + rows] = predict(X[start : start + rows])
+    return out

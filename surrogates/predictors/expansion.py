@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from mixopt.surrogates.arrays import Floats
-from mixopt.surrogates.predictors.base import Predictor
+from mixopt.surrogates.predictors.base import Predictor, in_batches
 
-_PAIRS_AT_ONCE = 2**15  # keeps the kernel matrix in cache
+_PAIRS_AT_ONCE = 2**15
 _ON_PRODUCTS = ("power", "tanh")
 
 
@@ -28,17 +28,15 @@ class KernelExpansion(Predictor):
     intercept: float = 0.0
     power: float = 1.0
     shift: float = 0.0
+    smooth = True
 
     def predict(self, X: Floats) -> Floats:
         centre, table = self._table
         rows = np.ones((len(X), X.shape[1] + 2))
         rows[:, :-2] = scaled = (X - centre) * self.scale
         rows[:, -2] = np.einsum("ij,ij->i", scaled, scaled)
-        out = np.empty(len(X))
         step = max(8, _PAIRS_AT_ONCE // len(self.points))
-        for start in range(0, len(X), step):
-            out[start : start + step] = self._kernel(rows[start : start + step] @ table) @ self.weights
-        return out + self.intercept
+        return in_batches(lambda part: self._kernel(part @ table) @ self.weights, rows, step) + self.intercept
 
     @cached_property
     def _table(self) -> tuple[Floats | float, Floats]:
@@ -65,7 +63,3 @@ class KernelExpansion(Predictor):
     @property
     def cost(self) -> float:
         return 0.1 + len(self.points) * (0.001 if self.kind == "gaussian" else 0.004)
-
-    @property
-    def smooth(self) -> bool:
-        return True

@@ -7,7 +7,7 @@ import numpy as np
 
 from mixopt.surrogates.arrays import Floats
 from mixopt.surrogates.jit import kernel
-from mixopt.surrogates.predictors.base import Predictor
+from mixopt.surrogates.predictors.base import Predictor, checked_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,9 +25,7 @@ class Neighbours(Predictor):
             raise ValueError(f"cannot take {self.count} neighbours from {len(self.points)} points")
 
     def predict(self, X: Floats) -> Floats:
-        X = np.ascontiguousarray(X, dtype=np.float64)
-        if X.ndim != 2 or X.shape[1] != self.points.shape[1]:
-            raise ValueError(f"expected rows of {self.points.shape[1]} inputs, got shape {X.shape}")
+        X = checked_rows(X, self.points.shape[1])
         return _predict(X, self._columns, self.values, self.count, self.by_distance, self.manhattan)
 
     @cached_property

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from mixopt.surrogates.arrays import Floats
-from mixopt.surrogates.predictors.base import Predictor
+from mixopt.surrogates.predictors.base import Predictor, in_batches
 from mixopt.surrogates.predictors.wrappers import sigmoid
 
 NORM_FLOOR = 1e-5  # added to a layer's variance
-_ROWS_AT_ONCE = 512  # keeps the hidden layers in cache
+_ROWS_AT_ONCE = 512
 ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
     "identity": lambda z: z,
     "logistic": sigmoid,
@@ -30,10 +30,7 @@ class Network(Predictor):
     shifts: tuple[Floats, ...] = ()
 
     def predict(self, X: Floats) -> Floats:
-        out = np.empty(len(X))
-        for start in range(0, len(X), _ROWS_AT_ONCE):
-            out[start : start + _ROWS_AT_ONCE] = self._forward(X[start : start + _ROWS_AT_ONCE])
-        return out
+        return in_batches(self._forward, X, _ROWS_AT_ONCE)
 
     def _forward(self, signal: Floats) -> Floats:
         for layer in range(len(self.weights) - 1):

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from mixopt.surrogates.arrays import Floats, Ints
-from mixopt.surrogates.predictors.base import Predictor
+from mixopt.surrogates.predictors.base import Predictor, in_batches
 
 
 @dataclass(frozen=True, eq=False)
 class Plane(Predictor):
     weights: Floats
     intercept: float
+    smooth = True
 
     def predict(self, X: Floats) -> Floats:
         return X @ self.weights + self.intercept
@@ -19,10 +20,6 @@ class Plane(Predictor):
     @property
     def cost(self) -> float:
         return 0.02
-
-    @property
-    def smooth(self) -> bool:
-        return True
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,22 +30,15 @@ class Polynomial(Predictor):
     coefficients: Floats
     centre: Floats
     half_range: Floats
+    smooth = True
 
     def predict(self, X: Floats) -> Floats:
-        out = np.empty(len(X))
-        step = 1 + 2**16 // len(self.factors)
-        for start in range(0, len(X), step):
-            coded = (X[start : start + step] - self.centre) / self.half_range
-            out[start : start + step] = term_values(coded, self.factors) @ self.coefficients
-        return out
+        coded, step = (X - self.centre) / self.half_range, 1 + 2**16 // len(self.factors)
+        return in_batches(lambda part: term_values(part, self.factors) @ self.coefficients, coded, step)
 
     @property
     def cost(self) -> float:
         return 0.1 + 0.0005 * self.factors.size
-
-    @property
-    def smooth(self) -> bool:
-        return True
 
 
 def term_values(coded: Floats, factors: Ints) -> Floats:

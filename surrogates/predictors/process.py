@@ -7,7 +7,7 @@ import numpy as np
 from mixopt.surrogates.arrays import Floats, Ints
 from mixopt.surrogates.distances import squared_distances
 from mixopt.surrogates.jit import kernel
-from mixopt.surrogates.predictors.base import Predictor
+from mixopt.surrogates.predictors.base import Predictor, checked_rows
 
 BUMPS = 6  # per input, in the additive part
 CUSP = 1e-3  # added to squared distances, so that the rough kernel has a slope everywhere
@@ -28,6 +28,7 @@ class ProcessMean(Predictor):
     times: Floats  # rising
     weights: Floats  # (times, sites + d + BUMPS * d + 1)
     rough: bool  # Matern 1/2 in place of 3/2
+    smooth = True
 
     def __post_init__(self) -> None:
         # The kernel checks no index, and these arrays may come from a file.
@@ -38,9 +39,7 @@ class ProcessMean(Predictor):
             raise ValueError("the arrays do not form a Gaussian process")
 
     def predict(self, X: Floats) -> Floats:
-        X = np.ascontiguousarray(X, dtype=np.float64)
-        if X.ndim != 2 or X.shape[1] != self.inputs:
-            raise ValueError(f"expected rows of {self.inputs} inputs, got shape {X.shape}")
+        X = checked_rows(X, self.inputs)
         out = np.empty(len(X))
         _mean(X, self.columns, self.time, self.shape, self.sites, self.times, self.weights, self.rough, out)
         return out
@@ -54,10 +53,6 @@ class ProcessMean(Predictor):
     def cost(self) -> float:
         d, count = self.sites.shape
         return 0.05 + 0.005 * d + count * (0.0007 + 0.00005 * d)
-
-    @property
-    def smooth(self) -> bool:
-        return True
 
 
 @kernel(fastmath=True)

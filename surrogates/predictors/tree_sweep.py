@@ -5,7 +5,7 @@ tree's leaves are numbered from the left, and a row's state is the leftmost leaf
 Splits come parents first; one that sends a row right moves its state past the split's left leaves.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -15,9 +15,7 @@ from numba.extending import intrinsic
 
 from mixopt.surrogates.arrays import Floats, Ints
 from mixopt.surrogates.jit import kernel
-
-if TYPE_CHECKING:
-    from mixopt.surrogates.predictors.trees import TreeEnsemble
+from mixopt.surrogates.predictors.base import Nodes
 
 LANES = 64  # rows
 TEAM = 4  # trees that advance together, so that none waits for its own last comparison
@@ -29,14 +27,15 @@ TABLE = 16
 
 
 class Sweep:
-    def __init__(self, trees: "TreeEnsemble", leaves: Ints) -> None:
-        self.offset = float(trees.offset)
-        place = np.zeros(len(trees.feature), np.int64)  # of each threshold, counted through all byte columns
+    def __init__(self, nodes: Nodes, offset: float, leaves: Ints) -> None:
+        features, thresholds, *_, roots = nodes
+        self.offset = float(offset)
+        place = np.zeros(len(features), np.int64)  # of each threshold, counted through all byte columns
         cuts, inputs, start, column = [np.empty(0)], [], 0, 0
-        for feature in np.flatnonzero(np.bincount(trees.feature + 1)[1:]):
-            nodes = np.flatnonzero(trees.feature == feature)
-            values, rank = np.unique(trees.threshold[nodes], return_inverse=True)
-            place[nodes] = column * RANKS_PER_COLUMN + rank
+        for feature in np.flatnonzero(np.bincount(features + 1)[1:]):
+            splits = np.flatnonzero(features == feature)
+            values, rank = np.unique(thresholds[splits], return_inverse=True)
+            place[splits] = column * RANKS_PER_COLUMN + rank
             padded = np.full(1 << len(values).bit_length(), np.inf)
             padded[: len(values)] = values
             columns = -(-len(values) // RANKS_PER_COLUMN)
@@ -51,24 +50,20 @@ class Sweep:
         self.columns = np.zeros((self.sizes.sum(), TEAM), np.uint32)
         self.splits = np.zeros((self.sizes.sum(), TEAM, 3), np.uint8)  # rank, first leaf, first on the right
         self.tables = np.zeros(((-(-self.sizes // (TABLE - 1))).sum(), TEAM, TABLE))
-        nodes_in = trees.feature, trees.left, trees.right, trees.value, trees.roots[order], place
-        _pack(*nodes_in, self.sizes, self.columns, self.splits, self.tables)
+        _pack(nodes, roots[order], place, self.sizes, self.columns, self.splits, self.tables)
         self._arrays = self.cuts, self.inputs, self.sizes, self.columns, self.splits, self.tables
         self._bytes = column * LANES
         self.cost = 0.04 + 0.000016 * self.columns.size
 
     def predict(self, X: Floats) -> Floats:
         out = np.empty(len(X))
-        _sweep(X, *self._arrays, self.offset, np.zeros(self._bytes, np.uint8), out)
+        _sweep(X, self._arrays, self.offset, np.zeros(self._bytes, np.uint8), out)
         return out
 
 
 @kernel
 def _pack(
-    feature: Ints,
-    left: Ints,
-    right: Ints,
-    value: Floats,
+    nodes: Nodes,
     roots: Ints,
     place: Ints,
     sizes: Ints,
@@ -76,6 +71,7 @@ def _pack(
     splits: np.ndarray,
     tables: Floats,
 ) -> None:
+    feature, _, left, right, value, _ = nodes
     waiting = np.empty((MAX_LEAVES, 2), np.int64)  # right children, with their parents' places in `splits`
     leaves = np.empty(MAX_LEAVES)
     first_split = first_table = 0
@@ -106,18 +102,8 @@ def _pack(
 
 
 @kernel
-def _sweep(
-    X: Floats,
-    cuts: Floats,
-    inputs: Ints,
-    sizes: Ints,
-    columns: np.ndarray,
-    splits: np.ndarray,
-    tables: Floats,
-    offset: float,
-    ranks: np.ndarray,
-    out: Floats,
-) -> None:
+def _sweep(X: Floats, arrays: tuple[np.ndarray, ...], offset: float, ranks: np.ndarray, out: Floats) -> None:
+    cuts, inputs, sizes, columns, splits, tables = arrays
     u = np.uint64  # unsigned indices spare numba's test for negative ones
     x, sums, found = np.zeros(LANES), np.empty(LANES), np.empty(LANES, np.uint64)
     for start in range(0, len(X), LANES):

@@ -1,14 +1,10 @@
 """The layout for deep trees: many rows descend one tree together, so that their memory loads overlap."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from mixopt.surrogates.arrays import Floats, Ints
 from mixopt.surrogates.jit import kernel
-
-if TYPE_CHECKING:
-    from mixopt.surrogates.predictors.trees import TreeEnsemble
+from mixopt.surrogates.predictors.base import Nodes
 
 BLOCK = 256  # rows
 _NODE = np.dtype([("threshold", np.float64), ("feature", np.uint32), ("left", np.uint32)])
@@ -17,23 +13,21 @@ _NODE = np.dtype([("threshold", np.float64), ("feature", np.uint32), ("left", np
 class Walk:
     """Sixteen bytes a node. Siblings are adjacent, and a leaf has left == 0 and its value as threshold."""
 
-    def __init__(self, trees: "TreeEnsemble") -> None:
-        self.nodes = np.zeros(len(trees.feature), _NODE)
-        self.roots, self.offset = trees.roots, float(trees.offset)
-        _pack(trees.feature, trees.threshold, trees.left, trees.right, trees.value, trees.roots, self.nodes)
-        depth = np.log2(len(self.nodes) / max(len(self.roots), 1) + 1)
+    def __init__(self, nodes: Nodes, offset: float) -> None:
+        self.table, self.roots, self.offset = np.zeros(len(nodes[0]), _NODE), nodes[-1], float(offset)
+        _pack(nodes, self.table)
+        depth = np.log2(len(self.table) / max(len(self.roots), 1) + 1)
         self.cost = 0.01 + 0.0008 * len(self.roots) * float(depth)
 
     def predict(self, X: Floats) -> Floats:
         out = np.full(len(X), self.offset)
-        _walk(X.reshape(-1), X.shape[1], self.nodes, self.roots, out)
+        _walk(X.reshape(-1), X.shape[1], self.table, self.roots, out)
         return out
 
 
 @kernel
-def _pack(
-    feature: Ints, threshold: Floats, left: Ints, right: Ints, value: Floats, roots: Ints, nodes: np.ndarray
-) -> None:
+def _pack(nodes: Nodes, table: np.ndarray) -> None:
+    feature, threshold, left, right, value, roots = nodes
     source = np.empty(len(feature), np.int64)
     for root in roots:
         source[root] = at = root
@@ -41,16 +35,16 @@ def _pack(
         while at < size:
             node = source[at]
             if feature[node] < 0:
-                nodes[at].threshold = value[node]
+                table[at].threshold = value[node]
             else:
-                nodes[at].threshold, nodes[at].feature, nodes[at].left = threshold[node], feature[node], size
+                table[at].threshold, table[at].feature, table[at].left = threshold[node], feature[node], size
                 source[size], source[size + 1] = left[node], right[node]
                 size += 2
             at += 1
 
 
 @kernel
-def _walk(X: Floats, inputs: int, nodes: np.ndarray, roots: Ints, out: Floats) -> None:
+def _walk(X: Floats, inputs: int, table: np.ndarray, roots: Ints, out: Floats) -> None:
     # Unsigned indices spare numba's test for negative ones.
     u = np.uint64
     at = np.empty(BLOCK, np.uint64)
@@ -66,7 +60,7 @@ def _walk(X: Floats, inputs: int, nodes: np.ndarray, roots: Ints, out: Floats) -
             while moving:
                 kept = u(0)
                 for j in range(moving):
-                    row, node = rows[j], nodes[at[j]]
+                    row, node = rows[j], table[at[j]]
                     left, threshold = node.left, node.threshold
                     leaf[row] = threshold
                     at[kept] = left + u(block[row * u(inputs) + node.feature] > threshold)

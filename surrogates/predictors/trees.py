@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from mixopt.surrogates.arrays import Floats, Ints
 from mixopt.surrogates.jit import kernel
-from mixopt.surrogates.predictors.base import Predictor
+from mixopt.surrogates.predictors.base import Nodes, Predictor, checked_rows
 from mixopt.surrogates.predictors.tree_sweep import MAX_LEAVES, Sweep
 from mixopt.surrogates.predictors.tree_walk import Walk
 
@@ -37,10 +38,7 @@ class TreeEnsemble(Predictor):
             raise ValueError("the nodes do not form trees")
 
     def predict(self, X: Floats) -> Floats:
-        X = np.ascontiguousarray(X, dtype=np.float64)
-        if X.ndim != 2 or X.shape[1] != self.inputs:
-            raise ValueError(f"expected rows of {self.inputs} inputs, got shape {X.shape}")
-        return self._layout.predict(X)
+        return self._layout.predict(checked_rows(X, self.inputs))
 
     @property
     def cost(self) -> float:
@@ -50,20 +48,21 @@ class TreeEnsemble(Predictor):
         box = np.array([lower, upper], dtype=np.float64)
         if box.shape != (2, self.inputs):
             raise ValueError(f"expected bounds for {self.inputs} inputs")
-        nodes = (self.feature, self.threshold, self.left, self.right, self.value, self.roots)
-        pruned: list[np.ndarray] = [np.empty_like(array) for array in nodes]
-        size, trees, constant = _prune(*nodes, box, *pruned)
+        pruned: Any = tuple(np.empty_like(array) for array in self._nodes)
+        size, trees, constant = _prune(self._nodes, box, pruned)
         feature, threshold, left, right, value = (array[:size] for array in pruned[:5])
-        roots = pruned[5][:trees]
-        return TreeEnsemble(
-            feature, threshold, left, right, value, roots, self.offset + constant, self.inputs
-        )
+        roots, offset = pruned[5][:trees], self.offset + constant
+        return TreeEnsemble(feature, threshold, left, right, value, roots, offset, self.inputs)
+
+    @property
+    def _nodes(self) -> Nodes:
+        return self.feature, self.threshold, self.left, self.right, self.value, self.roots
 
     @cached_property
     def _layout(self) -> Sweep | Walk:
         leaves = (np.diff(self.roots, append=len(self.feature)) + 1) // 2
         shallow = leaves.max(initial=0) <= MAX_LEAVES and leaves.sum() <= SWEEP_UP_TO * len(leaves)
-        return Sweep(self, leaves) if shallow else Walk(self)
+        return Sweep(self._nodes, self.offset, leaves) if shallow else Walk(self._nodes, self.offset)
 
 
 @kernel
@@ -87,22 +86,10 @@ def _well_formed(feature: Ints, left: Ints, right: Ints, roots: Ints, inputs: in
 
 
 @kernel
-def _prune(
-    feature: Ints,
-    threshold: Floats,
-    left: Ints,
-    right: Ints,
-    value: Floats,
-    roots: Ints,
-    box: Floats,
-    new_feature: Ints,
-    new_threshold: Floats,
-    new_left: Ints,
-    new_right: Ints,
-    new_value: Floats,
-    new_roots: Ints,
-) -> tuple[int, int, float]:
+def _prune(nodes: Nodes, box: Floats, pruned: Nodes) -> tuple[int, int, float]:
     """Copy the splits that the box leaves open. Returns nodes, trees and the sum of the lone leaves."""
+    feature, threshold, left, right, value, roots = nodes
+    new_feature, new_threshold, new_left, new_right, new_value, new_roots = pruned
     size = trees = 0
     constant = 0.0
     for root in roots:

@@ -66,11 +66,25 @@ class LinkedOutput(Wrapper):
 
 
 @dataclass(frozen=True, eq=False)
-class SumOfParts(Predictor):
-    parts: tuple[Predictor, ...]
+class Unwarped(Wrapper):
+    """y, from a model of (y + shift) ** power. With a power of exactly 1, y may be negative."""
+
+    power: float
+    shift: float
 
     def predict(self, X: Floats) -> Floats:
-        return sum((part.predict(X) for part in self.parts), np.zeros(len(X)))
+        warped = self.inner.predict(X)
+        return (warped if self.power == 1 else np.maximum(warped, 0.0) ** (1 / self.power)) - self.shift
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedSum(Predictor):
+    parts: tuple[Predictor, ...]
+    weights: Floats | tuple[float, ...]
+
+    def predict(self, X: Floats) -> Floats:
+        pairs = zip(self.weights, self.parts, strict=True)
+        return sum((weight * part.predict(X) for weight, part in pairs), np.zeros(len(X)))
 
     @property
     def cost(self) -> float:
@@ -81,4 +95,4 @@ class SumOfParts(Predictor):
         return all(part.smooth for part in self.parts)
 
     def within(self, lower: Floats, upper: Floats) -> Predictor:
-        return SumOfParts(tuple(part.within(lower, upper) for part in self.parts))
+        return replace(self, parts=tuple(part.within(lower, upper) for part in self.parts))

@@ -166,7 +166,7 @@ def test_units_do_not_matter(unit):
 
 
 def test_arrays_of_the_wrong_size_are_refused(blend):
-    mean = blend.predictor_.members[0].inner
+    mean = blend.predictor_.parts[0].inner
     with pytest.raises(ValueError, match="do not form"):
         replace(mean, weights=mean.weights[:, 1:])
     with pytest.raises(ValueError, match="6 inputs"):
