@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import moocore
 import numpy as np
@@ -16,8 +16,8 @@ from mixopt.problems.problem import Problem
 from mixopt.results.result import Result
 from mixopt.search.task import Evaluator, prepare
 from mixopt.surrogates.arrays import Floats
+from mixopt.surrogates.calibrated import CalibratedSurrogate
 from mixopt.surrogates.catalogue import fit_estimator, make_estimator
-from mixopt.surrogates.surrogate import Surrogate
 
 MATCH = 0.999  # a front matches another when it has this share of its hypervolume
 LIBRARY_MODELS = ("gradient_boosting", "random_forest", "extra_trees", "xgboost", "knn", "svr")
@@ -59,7 +59,7 @@ def on_library_predictors(models: Models, seed: int = 0) -> Models:
     fitted = {
         name: fit_estimator(make_estimator(each.model, seed, **each.settings), each.samples)
         for name in models
-        if isinstance(each := models[name].surrogate, Surrogate) and each.model in LIBRARY_MODELS
+        if isinstance(each := models[name].surrogate, CalibratedSurrogate) and each.model in LIBRARY_MODELS
     }
     return through_predict(models, fitted)
 
@@ -67,7 +67,9 @@ def on_library_predictors(models: Models, seed: int = 0) -> Models:
 def through_predict(models: Models, regressors: dict[str, Any]) -> Models:
     responses = dict(models)
     for name, regressor in regressors.items():
-        surrogate = replace(models[name].surrogate, predictor=Foreign(regressor, {}))
+        surrogate = replace(
+            cast(CalibratedSurrogate, models[name].surrogate), predictor=Foreign(regressor, {})
+        )
         responses[name] = replace(models[name], surrogate=surrogate)
     return replace(models, responses=responses)
 

@@ -1,14 +1,14 @@
-"""Samples as sites, the settings of every input but time, each measured at one or more times."""
+"""Design points: the distinct settings of every input but time, each measured at one or more times."""
 
 import numpy as np
 
 from mixopt.surrogates.arrays import Floats, Ints, varies
 from mixopt.surrogates.samples import Samples
 
-SAME_WITHIN = 0.2  # standard deviations: what rounding a recipe can move an input by
+SAME_WITHIN = 0.2  # standard deviations: what rounding a record can move an input by
 
 
-def site_columns(samples: Samples) -> Ints:
+def design_columns(samples: Samples) -> Ints:
     return np.array([i for i in range(samples.X.shape[1]) if i != samples.time], dtype=np.int64)
 
 
@@ -16,9 +16,9 @@ def times_of(samples: Samples) -> Floats:
     return np.ones(len(samples.y)) if samples.time is None else samples.X[:, samples.time]
 
 
-def find_sites(samples: Samples) -> tuple[Floats, Ints, Ints]:
-    """Each site's inputs and group, and each row's site. A group of rounded copies is one site."""
-    X = samples.X[:, site_columns(samples)]
+def design_points(samples: Samples) -> tuple[Floats, Ints, Ints]:
+    """Each design point's inputs and group, and each row's point. A group of rounded copies is one point."""
+    X = samples.X[:, design_columns(samples)]
     _, first, group = np.unique(samples.groups, return_index=True, return_inverse=True)
     offsets = X - X[first][group]  # exact zeros for true copies
     centres = np.zeros((len(first), X.shape[1]))
@@ -27,8 +27,8 @@ def find_sites(samples: Samples) -> tuple[Floats, Ints, Ints]:
     strays = (np.abs(offsets - centres[group]) > SAME_WITHIN * X.std(axis=0)).any(axis=1)
     merged = np.bincount(group, strays) == 0
     X = np.where(merged[group, None], (X[first] + centres)[group], X)
-    sites, site = np.unique(np.column_stack([group, X]), axis=0, return_inverse=True)
-    return sites[:, 1:], sites[:, 0].astype(np.int64), site
+    points, point = np.unique(np.column_stack([group, X]), axis=0, return_inverse=True)
+    return points[:, 1:], points[:, 0].astype(np.int64), point
 
 
 def time_origin(times: Floats) -> float:

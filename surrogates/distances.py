@@ -1,4 +1,4 @@
-"""Distances from points to many sites, which every safeguard of the search pays for."""
+"""Euclidean distances to a design: an array of shape (inputs, design points)."""
 
 import numpy as np
 
@@ -7,20 +7,20 @@ from mixopt.surrogates.jit import kernel
 
 
 @kernel(fastmath={"contract"})
-def squared_distances(point: np.ndarray, sites: np.ndarray, out: np.ndarray) -> None:
-    """From one point to each column of `sites`, in the arrays' own precision."""
-    d, count = sites.shape
+def squared_distances(point: np.ndarray, design: np.ndarray, out: np.ndarray) -> None:
+    """From one point to each column of `design`, in the arrays' own precision."""
+    d, count = design.shape
     for j in range(count):
         out[j] = 0.0
     for i in range(0, d - 3, 4):  # four inputs a pass: `out` is the bottleneck
         p, q, r, s = point[i], point[i + 1], point[i + 2], point[i + 3]
         for j in range(count):
-            a, b, c, e = sites[i, j] - p, sites[i + 1, j] - q, sites[i + 2, j] - r, sites[i + 3, j] - s
+            a, b, c, e = design[i, j] - p, design[i + 1, j] - q, design[i + 2, j] - r, design[i + 3, j] - s
             out[j] += a * a + b * b + c * c + e * e
     for i in range(d - d % 4, d):
         p = point[i]
         for j in range(count):
-            out[j] += (sites[i, j] - p) * (sites[i, j] - p)
+            out[j] += (design[i, j] - p) * (design[i, j] - p)
 
 
 def single(values: Floats) -> np.ndarray:
@@ -29,14 +29,14 @@ def single(values: Floats) -> np.ndarray:
 
 
 @kernel
-def least_distances(points: np.ndarray, sites: np.ndarray, are_sites: bool) -> Floats:
-    """From each row of `points` to its nearest site; if they are the sites, to the nearest other one."""
-    distances, squares = np.empty(len(points)), np.empty(sites.shape[1], dtype=np.float32)
+def least_distances(points: np.ndarray, design: np.ndarray, same: bool) -> Floats:
+    """From each row of `points` to the nearest design point; if they are the `same`, to the nearest other."""
+    distances, squares = np.empty(len(points)), np.empty(design.shape[1], dtype=np.float32)
     # Floats that are not negative order as their bits do, and integers vectorise.
     bits = squares.view(np.uint32)
     for row in range(len(points)):
-        squared_distances(points[row], sites, squares)
-        if are_sites:
+        squared_distances(points[row], design, squares)
+        if same:
             squares[row] = np.inf
         least = bits[0]
         for j in range(len(squares)):
@@ -48,13 +48,13 @@ def least_distances(points: np.ndarray, sites: np.ndarray, are_sites: bool) -> F
 
 @kernel(fastmath=True)
 def soft_log_distances(
-    points: np.ndarray, without: Ints, sites: np.ndarray, folds: Ints, blur: float
+    points: np.ndarray, without: Ints, design: np.ndarray, folds: Ints, blur: float
 ) -> Floats:
-    """The log of a soft minimum over the sites outside each row's fold. Distances well below `blur` are alike."""
+    """The log of a soft minimum over design points outside each row's fold, floored near `blur`."""
     logs, squares = np.empty(len(points)), np.empty(len(folds), dtype=np.float32)
     floor, one, zero = np.float32(blur * blur), np.float32(1), np.float32(0)
     for row in range(len(points)):
-        squared_distances(points[row], sites, squares)
+        squared_distances(points[row], design, squares)
         total, own = np.float32(1e-35), without[row]
         for j in range(len(folds)):
             near = one / (squares[j] + floor)

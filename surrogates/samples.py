@@ -4,11 +4,11 @@ import math
 from dataclasses import dataclass, replace
 
 from mixopt.surrogates.arrays import Floats, Ints
-from mixopt.surrogates.storage import Stored
+from mixopt.surrogates.stored import Stored
 
 
 @dataclass(frozen=True, eq=False)
-class Samples(Stored):
+class Samples(Stored, tag="samples", state="X y groups names time rising non_negative derived"):
     """Inputs, measurements and what is known of their structure."""
 
     X: Floats  # (rows, inputs), finite; categories are already one column of 0 or 1 per level

@@ -1,35 +1,24 @@
 """Trained objects as JSON and arrays in one zip file: no pickle, and no training library needed to load."""
 
-import dataclasses
 import importlib
 import io
 import json
 import pkgutil
 import zipfile
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
-from mixopt.surrogates import predictors
+from mixopt.surrogates import calibrated, plain, predictors  # noqa: F401  (importing a class registers its tag)
+from mixopt.surrogates.migration import from_format_1
+from mixopt.surrogates.stored import Stored
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 4 * 2**30
 
 
-class Stored:
-    """Base of dataclasses that can be saved. Class and field names are the file format: keep them stable.
-
-    Fields hold arrays, JSON values, tuples, dicts with text keys and other `Stored` objects.
-    """
-
-    classes: ClassVar[dict[str, type]] = {}
-
-    def __init_subclass__(cls) -> None:
-        Stored.classes[cls.__name__] = cls
-
-
 def dumps(value: Any) -> bytes:
-    """The file's bytes. Raises ValueError for anything that is not plain data."""
+    """The bytes of arrays, JSON values, tuples, dicts with text keys and tagged classes. Else raises ValueError."""
     arrays: list[np.ndarray] = []
     manifest = json.dumps({"format": FORMAT, "content": _encode(value, arrays)})
     buffer = io.BytesIO()
@@ -52,7 +41,8 @@ def loads(content: bytes) -> Any:
             manifest = json.loads(archive.read("manifest.json"))
             if manifest["format"] > FORMAT:
                 raise ValueError(f"it has format {manifest['format']}, from a later release; upgrade mixopt")
-            return _decode(manifest["content"], archive)
+            value = from_format_1(manifest["content"]) if manifest["format"] == 1 else manifest["content"]
+            return _decode(value, archive)
     except ValueError:
         raise
     except Exception as error:  # zipfile and numpy raise many kinds on damaged bytes
@@ -65,12 +55,9 @@ def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
         return {"array": len(arrays) - 1}
     if isinstance(value, np.generic):
         return value.item()
-    if isinstance(value, Stored) and dataclasses.is_dataclass(value):
-        fields = [field.name for field in dataclasses.fields(value) if field.init]
-        return {
-            "class": type(value).__name__,
-            "fields": {name: _encode(getattr(value, name), arrays) for name in fields},
-        }
+    if type(value) in Stored.layouts:
+        tag, names = Stored.layouts[type(value)]
+        return {"tag": tag, "state": {key: _encode(getattr(value, names[key]), arrays) for key in names}}
     if isinstance(value, dict):
         return {"dict": {key: _encode(item, arrays) for key, item in value.items()}}
     if isinstance(value, list | tuple):
@@ -89,4 +76,7 @@ def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
         return np.load(io.BytesIO(archive.read(f"{value['array']}.npy")), allow_pickle=False)
     if "dict" in value:
         return {key: _decode(item, archive) for key, item in value["dict"].items()}
-    return Stored.classes[value["class"]](**{k: _decode(v, archive) for k, v in value["fields"].items()})
+    kind, state = Stored.classes[value["tag"]], value["state"]
+    if state.keys() != (names := Stored.layouts[kind][1]).keys():
+        raise ValueError(f"it is damaged: a {value['tag']} holds {', '.join(names)}, not {', '.join(state)}")
+    return kind(**{names[key]: _decode(item, archive) for key, item in state.items()})

@@ -1,93 +1,56 @@
-"""A trained model with calibrated bounds."""
+"""The interface of whatever predicts a response."""
 
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any
-
-import numpy as np
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple, Self
 
 from mixopt.surrogates.arrays import Floats
-from mixopt.surrogates.bounds.forecast import Forecast, RisingForecast
-from mixopt.surrogates.bounds.spread import Spread
-from mixopt.surrogates.predictors.base import Predictor
 from mixopt.surrogates.samples import Samples
-from mixopt.surrogates.storage import Stored
-
-__all__ = ["Forecast", "Surrogate"]
-
-MAX_KNOTS = 24
 
 
-@dataclass(frozen=True, eq=False)
-class Surrogate(Stored):
-    """A trained model, what it was trained on, and how far to trust it."""
+class Forecast(ABC):
+    """The predictive distribution of some rows, in the response's unit."""
+
+    mean: Floats  # (rows,): the plain prediction, which is also `quantile(0.5)`
+
+    @abstractmethod
+    def quantile(self, p: float, of_mean: bool = False) -> Floats:
+        """The value that a single test (or, with `of_mean`, the true mean) stays below with chance `p`."""
+
+    @abstractmethod
+    def chance_below(self, value: float | Floats, of_mean: bool = False) -> Floats:
+        """The inverse of `quantile`. `value` broadcasts against the rows."""
+
+
+class Validation(NamedTuple):
+    samples: Samples
+    forecast: Forecast  # of each of their rows, by a model that never saw its group
+
+
+class Surrogate(ABC):
+    """A model of one response."""
 
     model: str
     settings: dict[str, Any]
-    predictor: Predictor  # the raw model
-    samples: Samples
-    held_out: Floats  # each row's prediction from folds that never saw its group, nor tuned on it
-    spread: Spread
-    notes: tuple[str, ...] = ()
-    tuning: dict[str, Any] = field(default_factory=dict)  # the tuner's history
-    period: tuple[float, float] | None = None  # the times that `within` has confined a rising model to
+    notes: tuple[str, ...]
+    has_bounds = True  # without, the only quantile is the median and every chance is NaN
 
+    @abstractmethod
     def forecast(self, X: Floats) -> Forecast:
-        """The forecast for inputs of shape (rows, inputs), never negative or falling if the samples say so."""
-        X = np.ascontiguousarray(X, dtype=np.float64)
-        if self._passes == 1:
-            return Forecast(X, self.predictor.predict(X), self.spread, self.samples.floor)
-        return RisingForecast(
-            X, self.predictor, self.spread, self.samples.floor, self.knots, self.period is not None
-        )
-
-    def held_out_forecast(self) -> Forecast:
-        """The forecast of each training row as an unseen one, for coverage plots."""
-        return Forecast(self.samples.X, self.held_out, self.spread, self.samples.floor, held_out=True)
-
-    def within(self, lower: Floats, upper: Floats) -> "Surrogate":
-        """A faster one for inputs inside this box. Fixed inputs have lower == upper; ends may be infinite.
-
-        It gives the same forecasts, or lower ones where the raw model falls with time.
-        """
-        lower, upper, period = np.array(lower, dtype=float), np.array(upper, dtype=float), None
-        if self._rising:
-            time, knots = self.samples.time, self.knots
-            period = (float(lower[time]), float(upper[time]))
-            lower[time] = knots[knots <= period[0]].max(initial=knots[0])
-            upper[time] = knots[knots >= period[1]].min(initial=knots[-1])
-        return replace(self, predictor=self.predictor.within(lower, upper), period=period)
+        """For finite inputs of shape (rows, inputs)."""
 
     @property
+    @abstractmethod
     def cost(self) -> float:
         """Rough microseconds a row, with one bound."""
-        return self._passes * self.predictor.cost + self.spread.cost + 0.2 * self._passes
 
     @property
     def smooth(self) -> bool:
-        return self.predictor.smooth
+        """Whether forecasts have useful gradients."""
+        return False
 
-    @property
-    def _rising(self) -> bool:
-        return self.samples.rising and self.samples.time is not None
+    def within(self, lower: Floats, upper: Floats) -> Self:
+        """A faster one for inputs inside this box. Fixed inputs have lower == upper; ends may be infinite."""
+        return self
 
-    @cached_property
-    def knots(self) -> Floats:
-        """The tested times; of very many, the commonest in each stretch of log time, and the two ends."""
-        levels, counts = np.unique(self.samples.X[:, self.samples.time], return_counts=True)
-        if len(levels) <= MAX_KNOTS:
-            return levels
-        logs = np.log(levels - self.spread.origin)
-        stretch = np.searchsorted(np.linspace(logs[0], logs[-1], MAX_KNOTS - 1)[1:-1], logs)
-        order = np.lexsort((-counts, stretch))
-        commonest = order[np.unique(stretch[order], return_index=True)[1]]
-        return np.union1d(levels[commonest], levels[[0, -1]])
-
-    @cached_property
-    def _passes(self) -> int:
-        """How many times a forecast calls the predictor, at most; 1 only where it needs no shaping in time."""
-        if not self._rising:
-            return 1
-        if self.period is None:
-            return max(len(self.knots), 2)
-        return 1 if self.period[0] == self.period[1] and self.period[0] in self.knots else 2
+    def validation(self) -> Validation | None:
+        return None

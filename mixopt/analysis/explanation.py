@@ -21,10 +21,10 @@ from mixopt.problems.problem import Problem
 from mixopt.report.charts import to_plotly
 from mixopt.report.explanation_charts import explanation_charts
 from mixopt.report.explanation_page import explanation_page
+from mixopt.surrogates.calibrated import CalibratedSurrogate
 from mixopt.surrogates.catalogue import fit_estimator, make_estimator
 from mixopt.surrogates.estimators.anova import Anova
 from mixopt.surrogates.explanation.shapley import shapley_values
-from mixopt.surrogates.surrogate import Surrogate
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -212,7 +212,7 @@ def _explain(
 
     rows = [evidence.rows[position] for position in view.rows]
     suspects = weights = anova = None
-    if isinstance(surrogate := view.surrogate, Surrogate):
+    if isinstance(surrogate := view.surrogate, CalibratedSurrogate):
         suspects = tables.suspect_table(surrogate, rows)
         if surrogate.model == "ann":
             weights = tables.connection_table(surrogate, seed)

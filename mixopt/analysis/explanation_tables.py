@@ -5,9 +5,9 @@ import pandas as pd
 
 from mixopt.analysis.model_view import ModelView
 from mixopt.surrogates.arrays import Floats
+from mixopt.surrogates.calibrated import CalibratedSurrogate
 from mixopt.surrogates.explanation import outliers, sensitivity
 from mixopt.surrogates.explanation.shapley import Shapley
-from mixopt.surrogates.surrogate import Surrogate
 
 LEVELS = 21
 RESTARTS = 10
@@ -65,12 +65,12 @@ def correlation_table(view: ModelView, response: str, measured: Floats | None) -
     return pd.Series(frame.corr().to_numpy().ravel(), pairs, name="r").reset_index()
 
 
-def suspect_table(surrogate: Surrogate, rows: list[str]) -> pd.DataFrame:
-    measured, forecast = surrogate.samples.y, surrogate.held_out_forecast()
+def suspect_table(surrogate: CalibratedSurrogate, rows: list[str]) -> pd.DataFrame:
+    measured, forecast = surrogate.samples.y, surrogate.validation().forecast
     # Where the model expects more scatter, it takes a larger error to be suspect.
     width = np.maximum(forecast.quantile(0.84) - forecast.quantile(0.16), 1e-9 * np.ptp(measured) or 1.0)
     score = outliers.error_scores((measured - forecast.mean) / width)
-    far, fall = np.abs(score) > outliers.SUSPECT_SCORE, outliers.falls(surrogate.samples)
+    far, fall = np.abs(score) > outliers.OUTLIER_SCORE, outliers.falls(surrogate.samples)
     fell = fall > 2 * width  # about four standard deviations
     reason = np.where(score > 0, "far above its held-out prediction", "far below its held-out prediction")
     table = pd.DataFrame(
@@ -85,7 +85,7 @@ def suspect_table(surrogate: Surrogate, rows: list[str]) -> pd.DataFrame:
     return table[far | fell].sort_values("score", key=abs, ascending=False, kind="stable", ignore_index=True)
 
 
-def connection_table(surrogate: Surrogate, seed: int) -> pd.DataFrame:
+def connection_table(surrogate: CalibratedSurrogate, seed: int) -> pd.DataFrame:
     """Signed shares in percent, over networks restarted from other weights."""
     percent = 100 * sensitivity.restarted_connection_weights(
         surrogate.samples, RESTARTS, seed, **surrogate.settings

@@ -12,10 +12,10 @@ from mixopt.problems.formulas.expression import Reading, Sum
 from mixopt.problems.formulas.program import Program
 from mixopt.search.task import Task
 from mixopt.surrogates.arrays import Floats
+from mixopt.surrogates.calibrated import CalibratedSurrogate
 from mixopt.surrogates.predictors.base import Predictor
 from mixopt.surrogates.predictors.trees import TreeEnsemble
 from mixopt.surrogates.predictors.wrappers import LinkedOutput, RescaledInputs
-from mixopt.surrogates.surrogate import Surrogate
 
 TREE_MODELS = "gradient_boosting, random_forest, extra_trees or xgboost"
 
@@ -65,7 +65,7 @@ def tree_term(task: Task, formula: Sum, text: str) -> TreeTerm:
             f'a proof needs each response on its own, but "{text}" mixes it with other quantities'
         )
     model = task.models[reading.response]
-    if (unwrapped := _unwrap(model.surrogate.predictor)) is None:
+    if (unwrapped := _unwrap(getattr(model.surrogate, "predictor", None))) is None:
         raise MethodError(
             f"a proof needs a tree model, and {reading.response} has the model '{model.surrogate.model}': "
             f"use {TREE_MODELS}, or your own trees from scikit-learn or XGBoost"
@@ -73,7 +73,7 @@ def tree_term(task: Task, formula: Sum, text: str) -> TreeTerm:
     trees, link = unwrapped
     inputs = input_expressions(task.vocabulary, model.inputs, reading)
     sign, floor, time, times, exact = -np.sign(weight), -np.inf, None, [np.nan], True
-    if isinstance(surrogate := model.surrogate, Surrogate):
+    if isinstance(surrogate := model.surrogate, CalibratedSurrogate):
         floor = 0.0 if surrogate.samples.non_negative else floor
         if surrogate.samples.rising and (time := surrogate.samples.time) is not None:
             times, exact = _times(task, surrogate, inputs[time], sign > 0, text)
@@ -88,7 +88,7 @@ def tree_term(task: Task, formula: Sum, text: str) -> TreeTerm:
     return TreeTerm(reading.plain, inputs, signed, loss, time, times, exact)
 
 
-def _unwrap(predictor: Predictor) -> tuple[TreeEnsemble, Predictor] | None:
+def _unwrap(predictor: Predictor | None) -> tuple[TreeEnsemble, Predictor] | None:
     """The trees, on the inputs as they are given, and the rising function that is applied to their sum."""
     if isinstance(predictor, TreeEnsemble):
         return predictor, _Sum()
@@ -107,7 +107,9 @@ def _unwrap(predictor: Predictor) -> tuple[TreeEnsemble, Predictor] | None:
     return replace(trees, threshold=(trees.threshold - offset) / factor * divisor + shift), link
 
 
-def _times(task: Task, surrogate: Surrogate, age: Sum, upward: bool, text: str) -> tuple[list[float], bool]:
+def _times(
+    task: Task, surrogate: CalibratedSurrogate, age: Sum, upward: bool, text: str
+) -> tuple[list[float], bool]:
     """A rising response is the greatest of the trees' sums at the tested ages so far. These ages bound that."""
     region, knots = task.region, surrogate.knots
     if ex.variables(age) not in ([], [task.problem.age]):

@@ -11,7 +11,7 @@ from mixopt import surrogates
 from mixopt.errors import MixoptError
 from mixopt.files import cache_folder, write_files
 from mixopt.surrogates import storage
-from mixopt.surrogates.surrogate import Surrogate
+from mixopt.surrogates.calibrated import CalibratedSurrogate
 
 
 @cache
@@ -20,13 +20,13 @@ def _code_version() -> bytes:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
 
 
-def cached(key: Any, train: Callable[[], Surrogate]) -> Surrogate:
+def cached(key: Any, train: Callable[[], CalibratedSurrogate]) -> CalibratedSurrogate:
     """The stored model for this key, or a newly trained one, which is then stored."""
     path = (
         cache_folder() / "models" / f"{hashlib.sha256(_code_version() + storage.dumps(key)).hexdigest()}.zip"
     )
     with contextlib.suppress(OSError, ValueError):  # absent or damaged
-        if isinstance(stored := storage.loads(path.read_bytes()), Surrogate):
+        if isinstance(stored := storage.loads(path.read_bytes()), CalibratedSurrogate):
             return stored
     surrogate = train()
     with contextlib.suppress(OSError, MixoptError):  # read-only or full

@@ -7,14 +7,13 @@ import numpy as np
 
 from mixopt.surrogates.arrays import Bools, Floats, Ints
 from mixopt.surrogates.distances import least_distances, single
-from mixopt.surrogates.storage import Stored
 
 MAX_ANCHORS = 1000
 TYPICAL_GAP = 0.8  # the quantile of tested mixes' distances to their nearest neighbour that counts as near
 
 
 @dataclass(frozen=True, eq=False)
-class Neighbourhood(Stored):
+class Neighbourhood:
     inputs: tuple[str, ...]  # formulas
     lower: Floats
     upper: Floats

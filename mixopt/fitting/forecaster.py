@@ -5,24 +5,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mixopt.errors import ModelError
 from mixopt.fitting.domain import Neighbourhood
-from mixopt.fitting.regressors import Uncalibrated
 from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas.expression import Reading, Sum, Variable
 from mixopt.problems.formulas.program import Program
 from mixopt.problems.formulas.vocabulary import Vocabulary
 from mixopt.problems.spec.conditions import encode
 from mixopt.surrogates.arrays import Floats
-from mixopt.surrogates.storage import Stored
 from mixopt.surrogates.surrogate import Forecast, Surrogate
 
 Box = Mapping[str, tuple[float, float]]
 
 
 @dataclass(frozen=True, eq=False)
-class ResponseModel(Stored):
+class ResponseModel:
     inputs: tuple[str, ...]  # formulas, in the surrogate's order
-    surrogate: Surrogate | Uncalibrated
+    surrogate: Surrogate
     neighbourhood: Neighbourhood | None = None
 
 
@@ -78,6 +77,10 @@ class Forecaster:
             for reading in readings
             for level in [confidence or problem.confidence(reading.response)]
         ]
+        if any(level != 0.5 and not self._surrogates[plain[k]].has_bounds for k, level, _, _ in self._wanted):
+            raise ModelError(
+                "this regressor was taken at confidence = 0.5, so it has no bounds; fit it again"
+            )
         self._pairs = [(self._surrogates[each], self._programs[each]) for each in plain]
 
     @property
@@ -103,7 +106,7 @@ class Forecaster:
         return forecast.chance_below(value / self._kept[reading.plain], reading.of_mean) * defined
 
 
-def _forecast(surrogate: Surrogate | Uncalibrated, inputs: Floats) -> tuple[Forecast, Floats | float]:
+def _forecast(surrogate: Surrogate, inputs: Floats) -> tuple[Forecast, Floats | float]:
     """The forecast, and a factor that is NaN for rows on which an input has no value."""
     finite = np.isfinite(inputs)
     if finite.all():

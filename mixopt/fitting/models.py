@@ -1,7 +1,7 @@
 """The trained models of a problem: what they predict, how well, and their file."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from numbers import Real
 from os import PathLike
@@ -12,6 +12,7 @@ import pandas as pd
 
 from mixopt.errors import FileError, MixoptError, ModelError, Place
 from mixopt.files import write_files
+from mixopt.fitting.domain import Neighbourhood
 from mixopt.fitting.forecaster import Forecaster, ResponseModel, input_expressions, with_bounds
 from mixopt.fitting.mix_table import VOLUME_TOLERANCE, MixTable, Source, read_mixes
 from mixopt.fitting.observations import Observations
@@ -20,13 +21,12 @@ from mixopt.problems.problem import Problem
 from mixopt.problems.spec.conditions import encode
 from mixopt.surrogates import storage
 from mixopt.surrogates.arrays import Floats, Ints
+from mixopt.surrogates.calibrated import CalibratedSurrogate
 from mixopt.surrogates.metrics import metrics
-from mixopt.surrogates.storage import Stored
-from mixopt.surrogates.surrogate import Surrogate
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence(Stored):
+class Evidence:
     """The table that models learnt from, kept with them."""
 
     origin: str
@@ -149,8 +149,8 @@ class Models(Mapping[str, ResponseModel]):
         """Each validated model's error on mixes that it never saw, and how often its 90% interval held them."""
         rows = []
         for name, model in self.items():
-            if isinstance(surrogate := model.surrogate, Surrogate):
-                measured, forecast = surrogate.samples.y, surrogate.held_out_forecast()
+            if isinstance(surrogate := model.surrogate, CalibratedSurrogate):
+                measured, forecast = surrogate.samples.y, surrogate.validation().forecast
                 inside = (forecast.quantile(0.05) <= measured) & (measured <= forecast.quantile(0.95))
                 errors = metrics(measured, forecast.mean)
                 rows.append({
@@ -166,7 +166,12 @@ class Models(Mapping[str, ResponseModel]):
 
     def save(self, path: str | PathLike) -> None:
         """Write one versioned file, without pickle, that `mixopt.load_models` reads."""
-        content = {"problem": self.problem.to_dict(), "responses": self.responses, "evidence": self.evidence}
+        responses = {
+            name: vars(model) | {"neighbourhood": model.neighbourhood and asdict(model.neighbourhood)}
+            for name, model in self.items()
+        }
+        evidence = self.evidence and asdict(self.evidence)
+        content = {"problem": self.problem.to_dict(), "responses": responses, "evidence": evidence}
         try:
             write_files({Path(path): storage.dumps(content | {"notes": self.notes})})
         except ValueError as error:
@@ -178,7 +183,17 @@ def load_models(path: str | PathLike) -> Models:
     try:
         content = storage.loads(Path(path).read_bytes())
         problem = Problem.model_validate(content["problem"])
-        return Models(problem, content["responses"], content["evidence"], content["notes"])
+        responses = {
+            name: ResponseModel(
+                each["inputs"],
+                each["surrogate"],
+                each["neighbourhood"] and Neighbourhood(**each["neighbourhood"]),
+            )
+            for name, each in content["responses"].items()
+        }
+        return Models(
+            problem, responses, content["evidence"] and Evidence(**content["evidence"]), content["notes"]
+        )
     except OSError as error:
         raise FileError.at(Path(path), f"{error.strerror}") from None
     except (ValueError, KeyError, TypeError, MixoptError) as error:

@@ -14,7 +14,6 @@ from mixopt.surrogates.arrays import Floats
 from mixopt.surrogates.folds import group_folds
 from mixopt.surrogates.predictors.base import Predictor
 from mixopt.surrogates.samples import Samples
-from mixopt.surrogates.storage import Stored
 
 MODEL_NAME = "own regressor"
 
@@ -47,43 +46,6 @@ class Foreign(Predictor):
     @property
     def cost(self) -> float:
         return 20.0
-
-
-@dataclass(frozen=True, eq=False)
-class Uncalibrated(Stored):
-    """A predictor with no held-out errors, and so no bounds."""
-
-    predictor: Predictor
-    model: str = MODEL_NAME
-
-    def forecast(self, X: Floats) -> Any:
-        return _Plain(self.predictor.predict(X))
-
-    def within(self, lower: Floats, upper: Floats) -> "Uncalibrated":
-        return replace(self, predictor=self.predictor.within(lower, upper))
-
-    @property
-    def cost(self) -> float:
-        return self.predictor.cost
-
-    @property
-    def smooth(self) -> bool:
-        return self.predictor.smooth
-
-
-@dataclass(frozen=True)
-class _Plain:
-    mean: Floats
-
-    def quantile(self, p: float, of_mean: bool = False) -> Floats:
-        if p != 0.5:
-            raise ModelError(
-                "this regressor was taken at confidence = 0.5, so it has no bounds; fit it again"
-            )
-        return self.mean
-
-    def chance_below(self, value: Floats, of_mean: bool = False) -> Floats:
-        return np.full(len(self.mean), np.nan)
 
 
 def regressor_inputs(problem: Problem, response: str, regressor: Any) -> list[str]:

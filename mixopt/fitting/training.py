@@ -18,8 +18,9 @@ from mixopt.fitting.observations import Observations, observe
 from mixopt.problems.formulas.expression import Reading
 from mixopt.problems.problem import Problem, require_problem
 from mixopt.surrogates.arrays import Floats
+from mixopt.surrogates.calibrated import CalibratedSurrogate
+from mixopt.surrogates.plain import PlainSurrogate
 from mixopt.surrogates.samples import Samples
-from mixopt.surrogates.surrogate import Surrogate
 
 GivenModels = Models | Mapping[str, Any] | None
 
@@ -114,7 +115,7 @@ def _difference(trained: Problem, problem: Problem) -> str | None:
 def _train(observations: Observations, response: str, seed: int) -> ResponseModel:
     stated, samples = observations.problem.responses[response], observations.samples(response)
 
-    def train_now() -> Surrogate:
+    def train_now() -> CalibratedSurrogate:
         from mixopt.surrogates.training import train
         from mixopt.surrogates.tuning.nested import resuming
 
@@ -151,13 +152,13 @@ def _adopt(
             raise ModelError(
                 f"bounds on {response} need its test results under [data]; without, set confidence = 0.5"
             )
-        return ResponseModel(tuple(inputs), regressors.Uncalibrated(predictor))
+        return ResponseModel(tuple(inputs), PlainSurrogate(predictor, regressors.MODEL_NAME))
     table, rows = observations.table, observations.rows(response)
     checks.check_enough_mixes(table, response, observations.mixes[rows])
     spelt = observations.one_hot(inputs)
     around = _neighbourhood(observations, response, spelt, observations.values(response, spelt))
     if plain:
-        return ResponseModel(tuple(inputs), regressors.Uncalibrated(predictor), around)
+        return ResponseModel(tuple(inputs), PlainSurrogate(predictor, regressors.MODEL_NAME), around)
 
     from mixopt.surrogates.training import calibrate
 

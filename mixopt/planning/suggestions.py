@@ -5,7 +5,6 @@ import pandas as pd
 
 from mixopt.errors import InfeasibleError, MethodError
 from mixopt.fitting.models import Models
-from mixopt.fitting.regressors import Uncalibrated
 from mixopt.fitting.training import GivenModels, models_for
 from mixopt.planning.improvement import Improvement
 from mixopt.planning.tested import tested_mixes
@@ -95,7 +94,7 @@ def _pose(problem: Problem, models: GivenModels, seed: int, stay_near_data: bool
             "no goal or limit uses a response, so no cast can teach anything; use `mixopt solve`"
         )
     for reading in task.readings:
-        if isinstance(models[reading.response].surrogate, Uncalibrated):
+        if not models[reading.response].surrogate.has_bounds:
             raise MethodError(
                 f"suggestions need bounds on {reading.response}, but its regressor was taken at confidence = 0.5; "
                 "pass the regressor itself, or fit it again with a higher confidence"

@@ -9,7 +9,7 @@ from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas.expression import Reading
 from mixopt.search.task import Task
 from mixopt.surrogates.arrays import Floats
-from mixopt.surrogates.surrogate import MAX_KNOTS, Surrogate
+from mixopt.surrogates.calibrated import MAX_KNOTS, CalibratedSurrogate
 
 FEW_AGES = 6
 
@@ -40,7 +40,7 @@ def _curve(task: Task, mixes: Floats, reading: Reading, ages: Floats) -> AgeCurv
     surrogate, unshaped = model.surrogate, False
     if len(ages) > MAX_KNOTS:
         ages = np.unique(ages[np.linspace(0, len(ages) - 1, FEW_AGES).round().astype(int)])
-    elif isinstance(surrogate, Surrogate) and surrogate.samples.rising:
+    elif isinstance(surrogate, CalibratedSurrogate) and surrogate.samples.rising:
         # A rising model visits every earlier age for each age asked; one running maximum gives the same figures.
         unshaped = True
         model = replace(model, surrogate=replace(surrogate, samples=replace(surrogate.samples, rising=False)))

@@ -8,7 +8,7 @@ from mixopt.fitting.models import Models
 from mixopt.report.charts import BLUE, Chart, axis, chart, guide, line, points, thinned
 from mixopt.report.units import Scale
 from mixopt.surrogates.arrays import Floats
-from mixopt.surrogates.surrogate import Surrogate
+from mixopt.surrogates.calibrated import CalibratedSurrogate
 
 LEVELS = np.array([0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99])
 FAINT = {"opacity": 0.45}
@@ -25,8 +25,8 @@ class HeldOut:
 def held_out(models: Models) -> dict[str, HeldOut]:
     found = {}
     for name, model in models.items():
-        if isinstance(surrogate := model.surrogate, Surrogate):
-            y, forecast = surrogate.samples.y, surrogate.held_out_forecast()
+        if isinstance(surrogate := model.surrogate, CalibratedSurrogate):
+            y, forecast = surrogate.samples.y, surrogate.validation().forecast
             inside = [
                 (forecast.quantile(0.5 - p / 2) <= y) & (y <= forecast.quantile(0.5 + p / 2)) for p in LEVELS
             ]

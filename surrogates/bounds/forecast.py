@@ -7,14 +7,15 @@ import numpy as np
 from mixopt.surrogates.arrays import Floats
 from mixopt.surrogates.bounds.spread import LOGITS, Spread
 from mixopt.surrogates.predictors.base import Predictor
+from mixopt.surrogates.surrogate import Forecast
 
 EARLY_POWER = 0.5  # before the first tested time, a rising response grows from zero with this power of time
 
 Sides = tuple[Floats, Floats]
 
 
-class Forecast:
-    """What is expected of some rows. `mean` is the plain prediction; the spread is worked out on first use."""
+class CalibratedForecast(Forecast):
+    """Raw predictions with a `Spread` around them, which is worked out on first use."""
 
     def __init__(self, X: Floats, raw: Floats, spread: Spread, floor: float, held_out: bool = False) -> None:
         self._X, self._spread, self._floor, self._held_out = X, spread, floor, held_out
@@ -22,13 +23,11 @@ class Forecast:
         self._known_sides: dict[bool, Sides] = {}
 
     def quantile(self, p: float, of_mean: bool = False) -> Floats:
-        """The value that a single test (or, with `of_mean`, the true mean) stays below with chance `p`."""
         if p == 0.5:
             return self.mean
         return self._at(self._spread.score(p), self._sides(of_mean)[int(p > 0.5)])
 
     def chance_below(self, value: float | Floats, of_mean: bool = False) -> Floats:
-        """The inverse of `quantile`. `value` broadcasts against the rows."""
         return np.where(value <= self._floor, 0.0, self._chance(np.asarray(value), *self._sides(of_mean)))
 
     def _at(self, score: float | Floats, scale: Floats) -> Floats:
@@ -43,24 +42,21 @@ class Forecast:
             spread, shift = self._spread, self._expected - self._centre
             scale = spread.scales(self._distance, self._expected, self._times(), of_mean)
             low, high = spread.shift_scores
-            self._known_sides[of_mean] = (
-                scale + np.minimum(shift, 0) / low,
-                scale + np.maximum(shift, 0) / high,
-            )
+            below, above = scale + np.minimum(shift, 0) / low, scale + np.maximum(shift, 0) / high
+            self._known_sides[of_mean] = below, above
         return self._known_sides[of_mean]
 
     @cached_property
     def _expected(self) -> Floats:
-        opinion = None
-        if (second := self._spread.second) is not None:
-            opinion = np.maximum(
-                second.held_out if self._held_out else self._predict(second.predictor), self._floor
-            )
-        return self._spread.expected(self._centre, opinion, self._times())
+        other = None
+        if (reference := self._spread.reference) is not None:
+            raw = reference.held_out if self._held_out else self._predict(reference.predictor)
+            other = np.maximum(raw, self._floor)
+        return self._spread.expected(self._centre, other, self._times())
 
     @cached_property
     def _distance(self) -> Floats:
-        return self._spread.remoteness.logs(self._X, self._spread.folds if self._held_out else None)
+        return self._spread.distance.logs(self._X, self._spread.folds if self._held_out else None)
 
     def _predict(self, predictor: Predictor) -> Floats:
         return predictor.predict(self._X)
@@ -69,8 +65,8 @@ class Forecast:
         return None if self._spread.time is None else self._X[:, self._spread.time]
 
 
-class RisingForecast(Forecast):
-    """Every quantile is the greatest reached at the tested times so far, joined by lines in log time.
+class RisingForecast(CalibratedForecast):
+    """Monotone in time: each quantile is its running maximum over the tested times, linear in log time between.
 
     After the last tested time, only the upper bounds go on rising. `nearest_only` looks at no earlier times than
     the two around each row's, which is quicker and can only give less.

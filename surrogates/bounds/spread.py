@@ -1,4 +1,4 @@
-"""How far results may lie from a prediction."""
+"""The error model: a heteroscedastic scale, a tabulated distribution and a shrinkage of the prediction."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,41 +8,37 @@ import numpy as np
 from mixopt.surrogates.arrays import Floats, Ints
 from mixopt.surrogates.distances import single, soft_log_distances
 from mixopt.surrogates.predictors.base import Predictor
-from mixopt.surrogates.storage import Stored
+from mixopt.surrogates.stored import Stored
 
 LOGITS = np.linspace(-20, 20, 801)  # the chances at which `Spread.scores` is tabulated
-NEAR = 0.2  # distances much below this, against a spread of 1 among the sites, are all alike
+NEAR = 0.2  # distances much below this, against a spread of 1 among the design points, are all alike
 LEAST_OF_MEAN = 0.25  # of the variance of a test: the mean is never taken as known
 
 
 @dataclass(frozen=True, eq=False)
-class Remoteness(Stored):
-    """The distance to the nearest tested sites: a soft minimum, so that several count for more than one."""
+class SoftDistance(Stored, tag="soft_distance", state="columns scales points folds"):
+    """The soft minimum of the distances to the design points, so that several near ones count for more than one."""
 
     columns: Ints  # (d,), every input but time
     scales: Floats  # (d,)
-    sites: Floats  # (d, sites), scaled
-    folds: Ints  # (sites,)
+    points: Floats  # (d, points), scaled
+    folds: Ints  # (points,)
 
     def __post_init__(self) -> None:
         # The kernel checks no index, and these arrays may come from a file.
-        if (
-            self.sites.shape != (len(self.columns), len(self.folds))
-            or self.scales.shape != self.columns.shape
-        ):
-            raise ValueError("the arrays do not form a set of sites")
+        size = len(self.columns)
+        if self.points.shape != (size, len(self.folds)) or self.scales.shape != (size,):
+            raise ValueError("the arrays do not form a set of design points")
 
     def logs(self, X: Floats, without: Ints | None = None) -> Floats:
-        """The log distance of each row, leaving out the sites of one fold per row."""
-        points, without = (
-            single(X[:, self.columns] * self.scales),
-            np.full(len(X), -1) if without is None else without,
-        )
-        return soft_log_distances(points, without, self._sites, self.folds, NEAR)
+        """The log distance of each row, leaving out the design points of one fold per row."""
+        rows = single(X[:, self.columns] * self.scales)
+        without = np.full(len(X), -1) if without is None else without
+        return soft_log_distances(rows, without, self._points, self.folds, NEAR)
 
     @cached_property
-    def _sites(self) -> np.ndarray:
-        return single(self.sites)
+    def _points(self) -> np.ndarray:
+        return single(self.points)
 
     @property
     def cost(self) -> float:
@@ -50,20 +46,24 @@ class Remoteness(Stored):
 
 
 @dataclass(frozen=True, eq=False)
-class SecondOpinion(Stored):
-    """Another model of the same samples. An optimiser finds the places where the first is alone in its hopes."""
+class ReferenceModel(Stored, tag="reference_model", state="predictor held_out weight"):
+    """A second model of the same samples, stacked with the first to offset the optimiser's curse."""
 
     predictor: Predictor
     held_out: Floats
-    weight: float  # the share of a disagreement that turned out to be the first model's error
+    weight: float  # from 0 to 1: the slope of the first model's held-out errors on their disagreement
 
 
 @dataclass(frozen=True, eq=False)
-class Spread(Stored):
-    """The scale of an error, log-linear in remoteness, predicted level and time; and the errors' distribution."""
+class Spread(
+    Stored,
+    tag="spread",
+    state="distance folds time origin offset ranges slopes extent scatter scores average shrinkage reference",
+):
+    """The scale of an error, log-linear in distance, predicted level and time; and the errors' distribution."""
 
-    remoteness: Remoteness
-    folds: Ints  # of each training row: the sites that its held-out prediction did not see
+    distance: SoftDistance
+    folds: Ints  # of each training row: the design points that its held-out prediction did not see
     time: int | None
     origin: float  # of time
     offset: float  # added to a prediction before its log is taken
@@ -73,8 +73,8 @@ class Spread(Stored):
     scatter: float  # the share of a typical error's variance that is the scatter of one test
     scores: Floats  # errors over their scales at the chances LOGITS; rising, and 0 at one half
     average: Floats  # (3,): the average prediction, as a quadratic in log time
-    excess: float  # the share of a prediction's distance from that average which did not come true
-    second: SecondOpinion | None
+    shrinkage: float  # the shrinkage slope towards that average, from 0 to 1: one less the calibration slope
+    reference: ReferenceModel | None
 
     def scales(self, distance: Floats, mean: Floats, times: Floats | None, of_mean: bool = False) -> Floats:
         """The scale of the error of a test, or of the mean, at these log distances. Arguments broadcast."""
@@ -97,13 +97,13 @@ class Spread(Stored):
             factor = np.sqrt(np.maximum(factor**2 - self.scatter, LEAST_OF_MEAN * factor**2))
         return np.exp(log) * factor
 
-    def expected(self, mean: Floats, opinion: Floats | None, times: Floats | None) -> Floats:
-        """Where held-out results lay for such a prediction: nearer to the second opinion, and to the average."""
-        if self.second is not None and opinion is not None:
-            mean = mean + self.second.weight * (opinion - mean)
+    def expected(self, mean: Floats, other: Floats | None, times: Floats | None) -> Floats:
+        """The recalibrated prediction: stacked with the reference model's `other`, then shrunk to the average."""
+        if self.reference is not None and other is not None:
+            mean = mean + self.reference.weight * (other - mean)
         constant, slope, curve = self.average.tolist()
         when = 0.0 if times is None else self._when(times)[0]
-        return mean + self.excess * (constant + when * (slope + curve * when) - mean)
+        return mean + self.shrinkage * (constant + when * (slope + curve * when) - mean)
 
     def _when(self, times: Floats) -> tuple[Floats, Floats]:
         """Log time from the typical, held within the tested range, and how far outside that it lies."""
@@ -114,7 +114,7 @@ class Spread(Stored):
 
     @property
     def cost(self) -> float:
-        return self.remoteness.cost + (self.second.predictor.cost if self.second else 0.0)
+        return self.distance.cost + (self.reference.predictor.cost if self.reference else 0.0)
 
     @cached_property
     def shift_scores(self) -> tuple[float, float]:
@@ -122,6 +122,7 @@ class Spread(Stored):
         return self.score(0.1), self.score(0.9)
 
     def score(self, p: float) -> float:
+        """The `p` quantile of an error over its scale."""
         if not 0 < p < 1:
             raise ValueError(f"a chance lies between 0 and 1, not {p}")
         return float(np.interp(np.log(p / (1 - p)), LOGITS, self.scores))

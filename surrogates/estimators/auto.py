@@ -1,4 +1,4 @@
-"""The default model: Gaussian processes and boosted trees, in the shares that held-out groups support."""
+"""The default model: Gaussian processes and boosted trees, stacked on their out-of-fold errors."""
 
 from dataclasses import replace
 from functools import cache, partial
@@ -66,7 +66,7 @@ class AutoRegressor(StructuredRegressor):
 
 
 def choose_shares(errors: Floats, groups: Ints) -> Floats:
-    """The most probable shares of members with these errors, (rows, members), under a Dirichlet prior."""
+    """Maximum a posteriori stacking weights for these errors, (rows, members), under a Dirichlet prior."""
     prior = PRIOR_SHARES[: errors.shape[1]] / PRIOR_SHARES[: errors.shape[1]].sum()
     products, count = errors.T @ errors, len(np.unique(groups))
     if not products.any():

@@ -1,8 +1,8 @@
-"""The covariance of our Gaussian process, and the likelihood of its settings.
+"""The covariance of our Gaussian process, and the marginal likelihood of its hyperparameters.
 
-It is a sum of five parts, each a function of two sites times a function of their two times: a Matern kernel,
-a linear trend, a curve per input, a constant, and an effect shared by one group. White noise comes on top.
-The sizes of the Matern part, the group effect and the noise each vary log-linearly over the sites.
+It is a sum of five parts, each separable into a kernel on design points and one on time: a Matern kernel,
+a linear trend, a curve per input, a constant, and a random effect per group. White noise comes on top.
+The sizes of the Matern part, the group effect and the noise each vary log-linearly with the inputs.
 """
 
 from dataclasses import dataclass
@@ -25,19 +25,19 @@ class Hyperparameters:
 
     lengths: Floats  # (d,)
     slopes: Floats  # (3, d), of the log size of the Matern part, the group effect and the noise
-    lasting: Floats  # (5,), each part's variance that is the same at all times
-    passing: Floats  # (5,), and that which is not
-    spans: Floats  # (5,), length scales in time
+    static: Floats  # (5,), each part's variance that is the same at all times
+    varying: Floats  # (5,), and that which is not
+    time_scales: Floats  # (5,), length scales in time
     noise: float
     rough: bool
 
     def over_time(self, first: Floats, second: Floats) -> tuple[Floats, Floats]:
         """Each part's covariance between times, (first, second, 5), and the squared gaps behind it."""
-        gaps = ((first[:, None] - second)[..., None] / self.spans) ** 2
-        return self.lasting + self.passing * np.exp(-gaps / 2), gaps
+        gaps = ((first[:, None] - second)[..., None] / self.time_scales) ** 2
+        return self.static + self.varying * np.exp(-gaps / 2), gaps
 
     def matern(self, first: Floats, second: Floats) -> tuple[Floats, Floats]:
-        """Correlations between sites, and their slopes in the squared distance."""
+        """Correlations between design points, and their slopes in the squared distance."""
         a, b = first / self.lengths, second / self.lengths
         r = a @ (-2 * b.T)
         r += (a * a).sum(axis=1)[:, None] + (CUSP if self.rough else 0.0)
@@ -48,49 +48,49 @@ class Hyperparameters:
 
 
 @dataclass(frozen=True, eq=False)
-class Points:
-    """Distinct pairs of a site and a time."""
+class Cells:
+    """The distinct pairs of a design point and a time. Replicates share a cell."""
 
-    sites: Floats  # (sites, d), standardised
+    points: Floats  # (points, d), standardised
     bump_grid: Floats  # (2, d): the first bump's place, and one over their spacing
     times: Floats  # (times,), warped and standardised
-    site: Ints  # (points,), as are the rest
+    point: Ints  # (cells,), as are the rest
     time: Ints
     group: Ints
     tests: Floats  # how many results were averaged
 
-    def take(self, rows: Ints) -> "Points":
-        kept, site = np.unique(self.site[rows], return_inverse=True)
+    def take(self, rows: Ints) -> "Cells":
+        kept, point = np.unique(self.point[rows], return_inverse=True)
         rest = (self.time[rows], self.group[rows], self.tests[rows])
-        return Points(self.sites[kept], self.bump_grid, self.times, site, *rest)
+        return Cells(self.points[kept], self.bump_grid, self.times, point, *rest)
 
     @cached_property
     def tempered(self) -> Floats:
         """Inputs held within +-2, so that no size runs away far from the data."""
-        return self.sites / np.sqrt(1 + self.sites**2 / 4)
+        return self.points / np.sqrt(1 + self.points**2 / 4)
 
     @cached_property
     def bumps(self) -> Floats:
-        """Bell curves along each input, (sites, BUMPS * d)."""
-        places = (self.sites - self.bump_grid[0]) * self.bump_grid[1]
+        """Radial basis functions along each input, (points, BUMPS * d)."""
+        places = (self.points - self.bump_grid[0]) * self.bump_grid[1]
         heights = np.square(np.maximum(0.0, 1 - (places[:, :, None] - np.arange(BUMPS)) ** 2 / 9))
         return np.square(heights).reshape(len(places), -1)
 
-    def trends(self, other: "Points") -> tuple[Floats, Floats]:
-        """The linear and the additive kernels between sites."""
-        linear, curves = trend_scales(self.sites.shape[1])
-        return linear * self.sites @ other.sites.T, curves * self.bumps @ other.bumps.T
+    def trends(self, other: "Cells") -> tuple[Floats, Floats]:
+        """The linear and the additive kernels between design points."""
+        linear, curves = trend_scales(self.points.shape[1])
+        return linear * self.points @ other.points.T, curves * self.bumps @ other.bumps.T
 
     @cached_property
     def own_trends(self) -> tuple[Floats, Floats]:
         return self.trends(self)
 
     def sizes(self, hyper: Hyperparameters) -> Floats:
-        """(3, sites): the factors on the Matern part, the group effect and the noise."""
+        """(3, points): the factors on the Matern part, the group effect and the noise."""
         return np.exp(hyper.slopes @ self.tempered.T)
 
     def noise(self, hyper: Hyperparameters) -> Floats:
-        return hyper.noise * self.sizes(hyper)[2, self.site] ** 2 / self.tests
+        return hyper.noise * self.sizes(hyper)[2, self.point] ** 2 / self.tests
 
 
 def trend_scales(d: int) -> tuple[float, float]:
@@ -99,18 +99,18 @@ def trend_scales(d: int) -> tuple[float, float]:
 
 
 class Posterior:
-    """Exact inference on some points."""
+    """Exact inference on some cells."""
 
-    def __init__(self, points: Points, hyper: Hyperparameters, response: Floats) -> None:
-        self.points, self.hyper = points, hyper
-        sizes = points.sizes(hyper)
-        self.matern, self.slope = hyper.matern(points.sites, points.sites)
+    def __init__(self, cells: Cells, hyper: Hyperparameters, response: Floats) -> None:
+        self.cells, self.hyper = cells, hyper
+        sizes = cells.sizes(hyper)
+        self.matern, self.slope = hyper.matern(cells.points, cells.points)
         self.both = np.outer(sizes[0], sizes[0])
         self.matern *= self.both
-        self.in_time, self.gaps = hyper.over_time(points.times, points.times)
-        self.parts = (self.matern, *points.own_trends, sizes[1], self.in_time)
-        self.places = (points.site, points.time, points.group)
-        self.noise = points.noise(hyper)
+        self.in_time, self.gaps = hyper.over_time(cells.times, cells.times)
+        self.parts = (self.matern, *cells.own_trends, sizes[1], self.in_time)
+        self.places = (cells.point, cells.time, cells.group)
+        self.noise = cells.noise(hyper)
 
         covariance = np.zeros((len(response), len(response)))
         _assemble(self.parts, self.places, covariance)
@@ -119,66 +119,66 @@ class Posterior:
         if failed:
             raise np.linalg.LinAlgError("the covariance is not positive definite")
         self.weights = lapack.dpotrs(self.factor, response)[0]
-        self.surprise = response @ self.weights / 2 + np.log(self.factor.diagonal()).sum()
+        self.negative_log_likelihood = response @ self.weights / 2 + np.log(self.factor.diagonal()).sum()
 
     def gradient(self) -> Floats:
-        """Of `surprise`, the negative log likelihood, in the order of `Hyperparameters`: all but slopes as logs."""
-        points, hyper = self.points, self.hyper
+        """Of `negative_log_likelihood`, in the order of `Hyperparameters`: all but slopes as logs."""
+        cells, hyper = self.cells, self.hyper
         inverse = lapack.dpotri(self.factor, overwrite_c=True)[0].T
-        by_sites, by_times = np.zeros_like(self.matern), np.zeros_like(self.in_time)
-        by_size = np.zeros((3, len(points.sites)))
-        _pull_back(self.parts, self.places, inverse, self.weights, (by_sites, by_times, by_size[1]))
+        by_pairs, by_times = np.zeros_like(self.matern), np.zeros_like(self.in_time)
+        by_size = np.zeros((3, len(cells.points)))
+        _pull_back(self.parts, self.places, inverse, self.weights, (by_pairs, by_times, by_size[1]))
 
-        by_sites += by_sites.T
-        by_size[0] = np.einsum("ij,ij->i", by_sites, self.matern)
+        by_pairs += by_pairs.T
+        by_size[0] = np.einsum("ij,ij->i", by_pairs, self.matern)
         by_noise = (inverse.diagonal() - self.weights**2) * self.noise
-        by_size[2] = np.bincount(points.site, by_noise)
-        by_sites *= self.slope
-        by_sites *= self.both
-        scaled = points.sites / hyper.lengths
-        by_length = 2 * (scaled * (by_sites @ scaled - scaled * by_sites.sum(axis=1)[:, None])).sum(axis=0)
-        by_passing = by_times * (self.in_time - hyper.lasting)
+        by_size[2] = np.bincount(cells.point, by_noise)
+        by_pairs *= self.slope
+        by_pairs *= self.both
+        scaled = cells.points / hyper.lengths
+        by_length = 2 * (scaled * (by_pairs @ scaled - scaled * by_pairs.sum(axis=1)[:, None])).sum(axis=0)
+        by_varying = by_times * (self.in_time - hyper.static)
         return np.concatenate(
             [
                 by_length,
-                (by_size @ points.tempered).ravel(),
-                hyper.lasting * by_times.sum(axis=(0, 1)),
-                by_passing.sum(axis=(0, 1)),
-                (by_passing * self.gaps).sum(axis=(0, 1)),
+                (by_size @ cells.tempered).ravel(),
+                hyper.static * by_times.sum(axis=(0, 1)),
+                by_varying.sum(axis=(0, 1)),
+                (by_varying * self.gaps).sum(axis=(0, 1)),
                 [by_noise.sum() / 2],
             ]
         )
 
 
-def between(first: Points, second: Points, hyper: Hyperparameters) -> Floats:
-    """The covariance of two sets of points, without the group effect and the noise."""
-    matern = hyper.matern(first.sites, second.sites)[0]
+def between(first: Cells, second: Cells, hyper: Hyperparameters) -> Floats:
+    """The covariance of two sets of cells, without the group effect and the noise."""
+    matern = hyper.matern(first.points, second.points)[0]
     matern *= np.outer(first.sizes(hyper)[0], second.sizes(hyper)[0])
     in_time = hyper.over_time(first.times, second.times)[0]
     total = in_time[first.time, :, CONSTANT].take(second.time, axis=1)
-    for part, of_sites in enumerate((matern, *first.trends(second))):
+    for part, of_points in enumerate((matern, *first.trends(second))):
         of_times = in_time[first.time, :, part].take(second.time, axis=1)
-        total += of_sites[first.site].take(second.site, axis=1) * of_times
+        total += of_points[first.point].take(second.point, axis=1) * of_times
     return total
 
 
-def variances(points: Points, hyper: Hyperparameters) -> Floats:
-    """Of each point's result, with every part and the noise."""
-    sizes, (linear, curves) = points.sizes(hyper) ** 2, trend_scales(points.sites.shape[1])
-    trends = linear * (points.sites**2).sum(axis=1), curves * (points.bumps**2).sum(axis=1)
-    parts = np.column_stack([sizes[0], *trends, np.ones(len(points.sites)), sizes[1]])
-    return (parts @ (hyper.lasting + hyper.passing))[points.site] + points.noise(hyper)
+def variances(cells: Cells, hyper: Hyperparameters) -> Floats:
+    """Of each cell's result, with every part and the noise."""
+    sizes, (linear, curves) = cells.sizes(hyper) ** 2, trend_scales(cells.points.shape[1])
+    trends = linear * (cells.points**2).sum(axis=1), curves * (cells.bumps**2).sum(axis=1)
+    parts = np.column_stack([sizes[0], *trends, np.ones(len(cells.points)), sizes[1]])
+    return (parts @ (hyper.static + hyper.varying))[cells.point] + cells.noise(hyper)
 
 
 @kernel(fastmath={"contract"})
 def _assemble(parts: tuple[Floats, ...], places: tuple[Ints, ...], out: Floats) -> None:
     """The lower triangle."""
     matern, linear, curves, effect, in_time = parts
-    site, time, group = places
-    for i in range(len(site)):
-        s, t = np.uint64(site[i]), np.uint64(time[i])  # unsigned: no test for negative indices
+    point, time, group = places
+    for i in range(len(point)):
+        s, t = np.uint64(point[i]), np.uint64(time[i])  # unsigned: no test for negative indices
         for j in range(i + 1):
-            r, u = np.uint64(site[j]), np.uint64(time[j])
+            r, u = np.uint64(point[j]), np.uint64(time[j])
             total = in_time[t, u, CONSTANT] + matern[s, r] * in_time[t, u, MATERN]
             total += linear[s, r] * in_time[t, u, LINEAR] + curves[s, r] * in_time[t, u, CURVES]
             if group[i] == group[j]:
@@ -196,12 +196,12 @@ def _pull_back(
 ) -> None:
     """Derivatives of the negative log likelihood in the Matern part, the times and the log group effect."""
     matern, linear, curves, effect, in_time = parts
-    site, time, group = places
+    point, time, group = places
     by_matern, by_time, by_effect = out
-    for i in range(len(site)):
-        s, t = np.uint64(site[i]), np.uint64(time[i])
+    for i in range(len(point)):
+        s, t = np.uint64(point[i]), np.uint64(time[i])
         for j in range(i + 1):
-            r, u = np.uint64(site[j]), np.uint64(time[j])
+            r, u = np.uint64(point[j]), np.uint64(time[j])
             pull = (inverse[i, j] - weights[i] * weights[j]) * (0.5 if i == j else 1.0)
             by_matern[s, r] += pull * in_time[t, u, MATERN]
             by_time[t, u, MATERN] += pull * matern[s, r]

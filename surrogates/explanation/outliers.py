@@ -1,16 +1,16 @@
-"""Rows worth checking against the laboratory's records. Nothing here removes one."""
+"""Outliers: rows with a large held-out error, or that break a rising series. Nothing here removes one."""
 
 import numpy as np
 
 from mixopt.surrogates.arrays import Floats
 from mixopt.surrogates.samples import Samples
 
-SUSPECT_SCORE = 3.5  # robust standard deviations; normal scatter passes it once in 2,000 rows
+OUTLIER_SCORE = 3.5  # robust standard deviations; normal scatter passes it once in 2,000 rows
 _MAD_TO_SD = 1.4826
 
 
 def error_scores(errors: Floats) -> Floats:
-    """Errors in robust standard deviations, which the outliers themselves cannot inflate."""
+    """Modified z-scores: errors from their median, in standard deviations estimated by the MAD."""
     centred = errors - np.median(errors)
     spread = _MAD_TO_SD * np.median(np.abs(centred)) or centred.std()
     return centred / (spread or 1.0)

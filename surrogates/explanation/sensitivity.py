@@ -33,7 +33,7 @@ def sweep_importance(curves: Sequence[Floats]) -> Floats:
 
 
 def connection_weights(network: Network) -> Floats:
-    """Per input, the sum of input-to-hidden times hidden-to-output weights, as a signed share."""
+    """Olden's importance: per input, the sum of its paths' weight products, as a signed share."""
     first, second = network.weights
     return shares(first @ second[:, 0])
 

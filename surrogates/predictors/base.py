@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from mixopt.surrogates.arrays import Floats, Ints, Predict
-from mixopt.surrogates.storage import Stored
+from mixopt.surrogates.stored import Stored
 
 # The arrays of a TreeEnsemble, as its kernels take them: feature, threshold, left, right, value and roots.
 Nodes = tuple[Ints, Floats, Ints, Ints, Floats, Ints]

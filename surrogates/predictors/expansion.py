@@ -13,7 +13,9 @@ _ON_PRODUCTS = ("power", "tanh")
 
 
 @dataclass(frozen=True, eq=False)
-class KernelExpansion(Predictor):
+class KernelExpansion(
+    Predictor, tag="kernel_expansion", state="kind points weights scale intercept power shift"
+):
     """intercept + sum of weight * k(x * scale, point * scale).
 
     Of the squared distance d, "gaussian" is exp(-d), "rational" (1 + d) ** -power, and "matern32" and

@@ -11,7 +11,7 @@ from mixopt.surrogates.predictors.base import Predictor, checked_rows
 
 
 @dataclass(frozen=True, eq=False)
-class Neighbours(Predictor):
+class Neighbours(Predictor, tag="neighbours", state="points values count by_distance manhattan"):
     """The mean of the `count` nearest values. Of points equally far away, the earlier is nearer."""
 
     points: Floats  # (points, inputs)

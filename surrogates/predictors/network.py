@@ -20,7 +20,7 @@ ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
 
 
 @dataclass(frozen=True, eq=False)
-class Network(Predictor):
+class Network(Predictor, tag="network", state="weights biases activation gains shifts"):
     """Dense layers and one linear output. With `gains`, hidden layers are normalised before activation."""
 
     weights: tuple[Floats, ...]  # (fan in, fan out) per layer

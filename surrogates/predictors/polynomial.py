@@ -9,7 +9,7 @@ from mixopt.surrogates.predictors.base import Predictor, in_batches
 
 
 @dataclass(frozen=True, eq=False)
-class Plane(Predictor):
+class Plane(Predictor, tag="plane", state="weights intercept"):
     weights: Floats
     intercept: float
     smooth = True
@@ -23,7 +23,7 @@ class Plane(Predictor):
 
 
 @dataclass(frozen=True, eq=False)
-class Polynomial(Predictor):
+class Polynomial(Predictor, tag="polynomial", state="factors coefficients centre half_range"):
     """A weighted sum of products of the coded inputs, (x - centre) / half_range."""
 
     factors: Ints  # (terms, degree): the inputs that each term multiplies, padded with -1

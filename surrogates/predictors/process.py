@@ -1,4 +1,4 @@
-"""The mean of our Gaussian process."""
+"""The posterior mean of our Gaussian process."""
 
 from dataclasses import dataclass, replace
 
@@ -14,25 +14,27 @@ CUSP = 1e-3  # added to squared distances, so that the rough kernel has a slope 
 
 
 @dataclass(frozen=True, eq=False)
-class ProcessMean(Predictor):
-    """A weighted sum of Matern kernels on the sites, linear terms, bumps and a constant.
+class ProcessMean(
+    Predictor, tag="process_mean", state="inputs columns time shape points times weights rough"
+):
+    """A weighted sum of Matern kernels on the design points, linear terms, radial bumps and a constant.
 
-    The weights are tabulated over time, so a prediction costs one kernel per site however often it was tested.
+    The weights are tabulated over time, so a prediction costs one kernel per point however often it was tested.
     """
 
     inputs: int
     columns: Ints  # (d,), every input but time
     time: int  # its column, or -1
     shape: Floats  # (6, d): centre, 1 / deviation, 1 / length scale, amplitude slope, first bump, 1 / spacing
-    sites: Floats  # (d, sites), in length scales
+    points: Floats  # (d, points), in length scales
     times: Floats  # rising
-    weights: Floats  # (times, sites + d + BUMPS * d + 1)
+    weights: Floats  # (times, points + d + BUMPS * d + 1)
     rough: bool  # Matern 1/2 in place of 3/2
     smooth = True
 
     def __post_init__(self) -> None:
         # The kernel checks no index, and these arrays may come from a file.
-        d, count = self.sites.shape
+        d, count = self.points.shape
         sized = (self.columns.shape, self.shape.shape) == ((d,), (6, d)) and len(self.times) > 1
         sized &= self.weights.shape == (len(self.times), count + (BUMPS + 1) * d + 1)
         if not (sized and self.time < self.inputs and all(0 <= i < self.inputs for i in self.columns)):
@@ -41,17 +43,17 @@ class ProcessMean(Predictor):
     def predict(self, X: Floats) -> Floats:
         X = checked_rows(X, self.inputs)
         out = np.empty(len(X))
-        _mean(X, self.columns, self.time, self.shape, self.sites, self.times, self.weights, self.rough, out)
+        _mean(X, self.columns, self.time, self.shape, self.points, self.times, self.weights, self.rough, out)
         return out
 
     def trend(self) -> "ProcessMean":
         """All but the Matern part."""
-        weights = np.ascontiguousarray(self.weights[:, self.sites.shape[1] :])
-        return replace(self, sites=np.empty((len(self.columns), 0)), weights=weights)
+        weights = np.ascontiguousarray(self.weights[:, self.points.shape[1] :])
+        return replace(self, points=np.empty((len(self.columns), 0)), weights=weights)
 
     @property
     def cost(self) -> float:
-        d, count = self.sites.shape
+        d, count = self.points.shape
         return 0.05 + 0.005 * d + count * (0.0007 + 0.00005 * d)
 
 
@@ -61,13 +63,13 @@ def _mean(
     columns: Ints,
     time: int,
     shape: Floats,
-    sites: Floats,
+    points: Floats,
     times: Floats,
     weights: Floats,
     rough: bool,
     out: Floats,
 ) -> None:
-    d, count = sites.shape
+    d, count = points.shape
     point, terms = np.empty(d), np.empty(weights.shape[1])
     terms[-1] = 1.0
     cusp, rise = (CUSP, 0.0) if rough else (0.0, 1.0)
@@ -83,7 +85,7 @@ def _mean(
                 height = max(0.0, 1 - (place - bump) * (place - bump) / 9)
                 terms[count + d + i * BUMPS + bump] = (height * height) * (height * height)
         amplitude = np.exp(level)
-        squared_distances(point, sites, terms)
+        squared_distances(point, points, terms)
         for j in range(count):
             r = min(np.sqrt(terms[j] + cusp), 40.0)
             x = -r / 64  # exp(-r) as a 64th power, which vectorises where a library call does not

@@ -35,7 +35,7 @@ class Wrapper(Predictor):
 
 
 @dataclass(frozen=True, eq=False)
-class RescaledInputs(Wrapper):
+class RescaledInputs(Wrapper, tag="rescaled_inputs", state="inner shift divisor factor offset"):
     """`inner` on (x - shift) / divisor * factor + offset, which rounds just as scikit-learn's scalers do."""
 
     shift: Floats | float = 0.0
@@ -54,7 +54,7 @@ class RescaledInputs(Wrapper):
 
 
 @dataclass(frozen=True, eq=False)
-class LinkedOutput(Wrapper):
+class LinkedOutput(Wrapper, tag="linked_output", state="inner link scale offset"):
     """offset + scale * link(inner(x)), for the link "identity", "exp" or "logistic"."""
 
     link: str = "identity"
@@ -66,7 +66,7 @@ class LinkedOutput(Wrapper):
 
 
 @dataclass(frozen=True, eq=False)
-class Unwarped(Wrapper):
+class Unwarped(Wrapper, tag="unwarped", state="inner power shift"):
     """y, from a model of (y + shift) ** power. With a power of exactly 1, y may be negative."""
 
     power: float
@@ -78,7 +78,7 @@ class Unwarped(Wrapper):
 
 
 @dataclass(frozen=True, eq=False)
-class WeightedSum(Predictor):
+class WeightedSum(Predictor, tag="weighted_sum", state="parts weights"):
     parts: tuple[Predictor, ...]
     weights: Floats | tuple[float, ...]
 

@@ -51,7 +51,7 @@ def bayesian_search(space: Space, seed: int) -> Generator[Settings, float, None]
 
 
 def smoothed(X: Floats, errors: Floats) -> Floats:
-    """A score for each trial, least for the best, with its luck evened out by its neighbours."""
+    """The posterior mean of each trial's warped error, shape (trials,): least for the best."""
     y = _scores(errors)
     kernel = _fit_kernel(X, y, _prior(X.shape[1]))
     scales, (signal, noise) = np.exp(kernel[:-2]), np.exp(kernel[-2:])
@@ -108,10 +108,10 @@ def _matern(distance: Floats) -> Floats:
 
 
 def _scores(errors: Floats) -> Floats:
-    """Standardised errors, with the bad ones drawn in so that the process spends its detail on the good."""
+    """Standardised log regrets, so that the process spends its detail on the good trials."""
     finite = errors[np.isfinite(errors)]
     if not len(finite) or not np.ptp(finite):
         return np.zeros(len(errors))
-    excess = np.minimum(errors, finite.max()) - finite.min()
-    warped = np.log(excess + np.median(excess[excess > 0]))
+    regret = np.minimum(errors, finite.max()) - finite.min()
+    warped = np.log(regret + np.median(regret[regret > 0]))
     return (warped - warped.mean()) / warped.std()

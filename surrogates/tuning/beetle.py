@@ -8,7 +8,7 @@ from mixopt.surrogates.arrays import Floats
 from mixopt.surrogates.tuning.space import Settings, Space, settings_at
 
 ITERATIONS = 50
-FIRST_REACH = 0.5  # of the antennae, in sides of the unit cube
+FIRST_LENGTH = 0.5  # of the antennae, in sides of the unit cube
 FIRST_STEP = 0.4
 
 
@@ -27,13 +27,13 @@ def beetle_search(space: Space, seed: int) -> Generator[Settings, float, None]:
 def beetle_path(dimensions: int, rng: np.random.Generator) -> Generator[Floats, float, None]:
     """The start, and then two antennae and the new position for each iteration."""
     position = rng.random(dimensions)
-    reach, step = FIRST_REACH, FIRST_STEP
+    length, step = FIRST_LENGTH, FIRST_STEP
     yield position
     for _ in range(ITERATIONS):
         direction = rng.normal(size=dimensions)
         direction /= np.linalg.norm(direction)
-        ahead = yield np.clip(position + reach * direction, 0, 1)
-        behind = yield np.clip(position - reach * direction, 0, 1)
+        ahead = yield np.clip(position + length * direction, 0, 1)
+        behind = yield np.clip(position - length * direction, 0, 1)
         position = np.clip(position + (step if ahead <= behind else -step) * direction, 0, 1)
         yield position
-        reach, step = 0.95 * reach + 0.01, 0.95 * step
+        length, step = 0.95 * length + 0.01, 0.95 * step

@@ -1,4 +1,4 @@
-"""Tree ensembles grown only to be scored.
+"""Proxy trees: a low-fidelity stand-in for a library's tree ensemble, grown only to be scored.
 
 A library spends most of a small fit on checks, sorting and bookkeeping. This grows trees by the same rules
 from inputs sorted once, and keeps nothing but the held-out error. Its random draws are its own, so it differs
@@ -47,13 +47,13 @@ class Rules(NamedTuple):
     cut_below: float  # how far a threshold lies under the next value, as a share of the gap
 
 
-def can_rehearse(model: str, settings: dict[str, Any]) -> bool:
+def has_proxy(model: str, settings: dict[str, Any]) -> bool:
     """Whether the rules cover this model with these departures from the catalogue's defaults."""
     numeric = all(isinstance(value, int | float) for value in settings.values())
     return model in _UNDERSTOOD and numeric and set(settings) <= _UNDERSTOOD[model]
 
 
-def rehearse(model: str, given: dict[str, Any], X: Floats, y: Floats, fold: Fold, seed: int) -> Floats:
+def proxy_errors(model: str, given: dict[str, Any], X: Floats, y: Floats, fold: Fold, seed: int) -> Floats:
     """Mean absolute and mean squared held-out error after each tree, shape (2, trees).
 
     `given` holds all of the library estimator's parameters.
@@ -66,8 +66,8 @@ def rehearse(model: str, given: dict[str, Any], X: Floats, y: Floats, fold: Fold
     rules = _rules(model, given, len(seen), len(columns))
     # Slow boosting follows nearly the same path in fewer, longer steps.
     stride = min(max(int(LONGEST_STEP / rules.rate), 1), LONGEST_STRIDE) if rules.rate else 1
-    brisk = rules._replace(trees=math.ceil(rules.trees / stride), rate=rules.rate * stride)
-    errors = _held_out_errors(columns, order, target, brisk, np.random.default_rng([seed, unseen[0]]))
+    strided = rules._replace(trees=math.ceil(rules.trees / stride), rate=rules.rate * stride)
+    errors = _held_out_errors(columns, order, target, strided, np.random.default_rng([seed, unseen[0]]))
     return np.repeat(errors, stride, axis=1)[:, : rules.trees]
 
 

@@ -13,12 +13,12 @@ from mixopt.surrogates.catalogue import fit_estimator, make_estimator
 from mixopt.surrogates.folds import Fold
 from mixopt.surrogates.parallel import run_all
 from mixopt.surrogates.samples import Samples
-from mixopt.surrogates.tuning.proxy_trees import ENSEMBLES, FORESTS, rehearse
+from mixopt.surrogates.tuning.proxy_trees import ENSEMBLES, FORESTS, proxy_errors
 from mixopt.surrogates.tuning.space import Range, Settings
 
 LOSSES = ("mae", "rmse")
 FIRST_FOLDS = 2  # after these, a hopeless trial stops
-REHEARSED_FOREST = 64  # trees: enough to rank forests, which only steady as they grow
+PROXY_FOREST = 64  # trees: enough to rank forests, which only steady as they grow
 PARALLEL_FROM = 300  # rows; below, threads cost more than they save
 
 
@@ -31,7 +31,7 @@ class Trial:
     early_error: float  # on the first folds
     fits: int
     pruned: bool
-    rehearsed: bool  # scored without the model's own library
+    proxy: bool  # scored by proxy trees, not by the model's own library
     failure: str = ""
 
 
@@ -47,46 +47,44 @@ class Scorer:
     loss: str
     seed: int
 
-    def score(self, settings: Settings, rehearsed: bool, best: Trial | None) -> Trial:
+    def score(self, settings: Settings, proxy: bool, best: Trial | None) -> Trial:
         """Scores the first folds, and the others unless those leave it clearly behind `best`."""
         fit = dict(settings)
         if self.counts:
             fit.setdefault("n_estimators", self.counts.high)
         try:
-            curves = self._curves(fit, rehearsed, self.folds[:FIRST_FOLDS])
-            early = self._trial(fit, rehearsed, curves)
+            curves = self._curves(fit, proxy, self.folds[:FIRST_FOLDS])
+            early = self._trial(fit, proxy, curves)
             # A mean error over n rows is uncertain by about 1 / sqrt(n) of itself.
             doubt = 1 / math.sqrt(sum(len(unseen) for _, unseen in self.folds[:FIRST_FOLDS]))
             if best and len(self.folds) > FIRST_FOLDS and 0 < (1 + doubt) * best.early_error < early.error:
                 return replace(early, error=best.error * early.error / best.early_error, pruned=True)
-            return self._trial(
-                fit, rehearsed, curves + self._curves(fit, rehearsed, self.folds[FIRST_FOLDS:])
-            )
+            return self._trial(fit, proxy, curves + self._curves(fit, proxy, self.folds[FIRST_FOLDS:]))
         except ValueError as failure:  # such as more weights than rows; other settings may do
-            return Trial(fit, math.inf, math.inf, 0, False, rehearsed, str(failure))
+            return Trial(fit, math.inf, math.inf, 0, False, proxy, str(failure))
 
-    def _trial(self, fit: Settings, rehearsed: bool, curves: list[Floats]) -> Trial:
+    def _trial(self, fit: Settings, proxy: bool, curves: list[Floats]) -> Trial:
         mean = np.mean(curves, axis=0)
         if not np.isfinite(mean).all():
             raise ValueError("its predictions are not finite")
         stage = len(mean) - 1
-        if self.counts and not (rehearsed and self.model in FORESTS):
+        if self.counts and not (proxy and self.model in FORESTS):
             fewest = int(self.counts.low)
             stage = fewest - 1 + int(np.argmin(mean[fewest - 1 :]))
             fit = {**fit, "n_estimators": stage + 1}
         early = float(np.mean([curve[stage] for curve in curves[:FIRST_FOLDS]]))
-        return Trial(fit, float(mean[stage]), early, len(curves), False, rehearsed)
+        return Trial(fit, float(mean[stage]), early, len(curves), False, proxy)
 
-    def _curves(self, fit: Settings, rehearsed: bool, folds: list[Fold]) -> list[Floats]:
+    def _curves(self, fit: Settings, proxy: bool, folds: list[Fold]) -> list[Floats]:
         """For each fold, the error after each tree, or just the model's error."""
         estimator = make_estimator(self.model, self.seed, **self.fixed, **fit)
-        if rehearsed:
+        if proxy:
             given = estimator.get_params()
             if self.model in FORESTS:
-                given["n_estimators"] = min(given["n_estimators"], REHEARSED_FOREST)
+                given["n_estimators"] = min(given["n_estimators"], PROXY_FOREST)
             # Draws of its own for each trial: shared ones would give a tuner luck to chase that the library lacks.
             seed = zlib.crc32(repr((self.seed, sorted(fit.items()))).encode())
-            job = partial(rehearse, self.model, given, self.samples.X, self.samples.y, seed=seed)
+            job = partial(proxy_errors, self.model, given, self.samples.X, self.samples.y, seed=seed)
         else:
             job = partial(library_errors, self.model, estimator, self.samples)
         errors = run_all(job, folds) if len(self.samples.y) >= PARALLEL_FROM else map(job, folds)

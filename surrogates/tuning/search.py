@@ -14,7 +14,7 @@ from mixopt.surrogates.parallel import single_threaded
 from mixopt.surrogates.samples import Samples
 from mixopt.surrogates.tuning import bayes, beetle, peers
 from mixopt.surrogates.tuning.journal import Journal
-from mixopt.surrogates.tuning.proxy_trees import ENSEMBLES, FORESTS, can_rehearse
+from mixopt.surrogates.tuning.proxy_trees import ENSEMBLES, FORESTS, has_proxy
 from mixopt.surrogates.tuning.scoring import LOSSES, Scorer, Trial
 from mixopt.surrogates.tuning.space import TRIALS, Range, Settings, Space, default_space, identity, point_of
 
@@ -44,14 +44,9 @@ class Search:
         """One entry a trial in each array. `best` is the least error so far among trials scored the same way."""
         rows, least = [], {True: math.inf, False: math.inf}
         for number, trial in enumerate(self.trials, 1):
-            least[trial.rehearsed] = min(least[trial.rehearsed], trial.error)
-            facts = {
-                "trial": number,
-                "error": trial.error,
-                "best": least[trial.rehearsed],
-                "fits": trial.fits,
-            }
-            rows.append({**facts, "pruned": trial.pruned, "rehearsed": trial.rehearsed, **trial.settings})
+            least[trial.proxy] = min(least[trial.proxy], trial.error)
+            facts = {"trial": number, "error": trial.error, "best": least[trial.proxy], "fits": trial.fits}
+            rows.append({**facts, "pruned": trial.pruned, "rehearsed": trial.proxy, **trial.settings})
         columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}
         return {name: v.astype(str) if v.dtype == object else v for name, v in columns.items()}
 
@@ -74,9 +69,9 @@ def tune(
     """Search `space`, less the `fixed` settings, for the least error on folds that keep groups whole.
 
     At most `trials` different configurations are scored. `loss` is "mae" or "rmse". By default BAS uses
-    ten-fold RMSE and the others five-fold MAE, as each was published. Tree ensembles are rehearsed, and the
-    best `finalists` are then fitted by their own library. Trials are kept in the folder `storage`, if given,
-    and `watch` is called after each.
+    ten-fold RMSE and the others five-fold MAE, as each was published. Tree ensembles are scored by proxy
+    trees, and the best `finalists` are then fitted by their own library. Trials are kept in the folder
+    `storage`, if given, and `watch` is called after each.
     """
     if tuner not in TUNERS:
         raise ValueError(f"there is no tuner called {tuner!r}; choose from {', '.join(TUNERS)}")
@@ -104,15 +99,15 @@ def tune(
     scorer = Scorer(samples, folds, model, fixed, counts, loss, seed)
     journal = None if storage is None else Journal(Path(storage), scorer, (tuner, space, trials, finalists))
     log = _Log(scorer, journal, watch)
-    rehearsed = all(
-        can_rehearse(model, {**fixed, **{name: axis.value(end) for name, axis in space.items()}})
+    proxy = all(
+        has_proxy(model, {**fixed, **{name: axis.value(end) for name, axis in space.items()}})
         for end in (0, 1)
     )
-    if rehearsed and fixed:  # a rehearsal checks nothing, so let the library refuse bad values
+    if proxy and fixed:  # proxy trees check nothing, so let the library refuse bad values
         fit_estimator(make_estimator(model, seed, **{"n_estimators": 1, **fixed}), samples)
     with single_threaded():  # the same sums, and so the same proposals, with any number of cores
-        _explore(log, TUNERS[tuner], space, trials, rehearsed)
-        best = _confirm(log, space, finalists) if rehearsed else log.best(rehearsed)
+        _explore(log, TUNERS[tuner], space, trials, proxy)
+        best = _confirm(log, space, finalists) if proxy else log.best(proxy)
     if best is None:
         raise ValueError(f"no settings of {model} could be fitted: {log.trials[-1].failure}")
     return Search({**fixed, **best.settings}, best.error, tuple(log.trials))
@@ -123,7 +118,7 @@ def default_trials(model: str, tuner: str, samples: Samples) -> int:
         return TRIALS.get(model, 30)
     if tuner == "bas":
         return 1 + 3 * beetle.ITERATIONS
-    # A small table has a more rugged error, and its rehearsals cost little.
+    # A small table has a more rugged error, and its proxy trees cost little.
     return min(max(TRIALS[model], 130_000 // samples.X.size), 180)
 
 
@@ -134,16 +129,16 @@ class _Log:
         self.scorer, self._journal, self._watch = scorer, journal, watch
         self.trials: list[Trial] = []
 
-    def best(self, rehearsed: bool) -> Trial | None:
-        scored = (trial for trial in self.trials if trial.rehearsed == rehearsed and not trial.failure)
+    def best(self, proxy: bool) -> Trial | None:
+        scored = (trial for trial in self.trials if trial.proxy == proxy and not trial.failure)
         return min(scored, key=lambda trial: trial.error, default=None)
 
-    def run(self, settings: Settings, rehearsed: bool) -> Trial:
+    def run(self, settings: Settings, proxy: bool) -> Trial:
         number = len(self.trials)
         trial = self._journal.trials.get(number) if self._journal else None
         # Another kind of processor may round its way to other proposals.
-        if trial is None or not self._is_trial_of(trial, settings, rehearsed):
-            trial = self.scorer.score(settings, rehearsed, self.best(rehearsed))
+        if trial is None or not self._is_trial_of(trial, settings, proxy):
+            trial = self.scorer.score(settings, proxy, self.best(proxy))
             if self._journal:
                 self._journal.add(number, trial)
         self.trials.append(trial)
@@ -151,14 +146,14 @@ class _Log:
             self._watch(trial)
         return trial
 
-    def _is_trial_of(self, trial: Trial, settings: Settings, rehearsed: bool) -> bool:
+    def _is_trial_of(self, trial: Trial, settings: Settings, proxy: bool) -> bool:
         chosen = {"n_estimators": trial.settings["n_estimators"]} if self.scorer.counts else {}
-        return trial.rehearsed == rehearsed and trial.settings == {**settings, **chosen}
+        return trial.proxy == proxy and trial.settings == {**settings, **chosen}
 
 
-def _explore(log: _Log, tuner: Tuner, space: Space, trials: int, rehearsed: bool) -> None:
+def _explore(log: _Log, tuner: Tuner, space: Space, trials: int, proxy: bool) -> None:
     if not space:  # only the tree count is free
-        log.run({}, rehearsed)
+        log.run({}, proxy)
         return
     trials = int(min(trials, math.prod(axis.size for axis in space.values())))
     errors: dict[tuple, float] = {}
@@ -169,7 +164,7 @@ def _explore(log: _Log, tuner: Tuner, space: Space, trials: int, rehearsed: bool
         key = identity(whole_numbers | settings)
         repeats = repeats + 1 if key in errors else 0
         if key not in errors:
-            errors[key] = log.run(settings, rehearsed).error
+            errors[key] = log.run(settings, proxy).error
         if len(errors) == trials:
             return
         try:
@@ -179,15 +174,15 @@ def _explore(log: _Log, tuner: Tuner, space: Space, trials: int, rehearsed: bool
 
 
 def _confirm(log: _Log, space: Space, finalists: int) -> Trial | None:
-    """The best of the most promising rehearsals, as their library scores them."""
-    rehearsals, counts = log.trials.copy(), log.scorer.counts
-    points = np.array([point_of(space, trial.settings) for trial in rehearsals])
-    promise = bayes.smoothed(points, np.array([trial.error for trial in rehearsals])) if space else [0]
-    ranked = [rehearsals[number] for number in np.argsort(promise, kind="stable")]
+    """The best of the most promising proxy trials, as their library scores them."""
+    proxies, counts = log.trials.copy(), log.scorer.counts
+    points = np.array([point_of(space, trial.settings) for trial in proxies])
+    promise = bayes.smoothed(points, np.array([trial.error for trial in proxies])) if space else [0]
+    ranked = [proxies[number] for number in np.argsort(promise, kind="stable")]
     ranked = [trial for trial in ranked if not trial.pruned and not trial.failure]
     for trial in ranked[:finalists]:
         settings = dict(trial.settings)
-        if counts:  # trees far beyond the rehearsal's best would only cost time
+        if counts:  # trees far beyond the proxy's best would only cost time
             settings["n_estimators"] = int(min(counts.high, 1.25 * settings["n_estimators"]))
-        log.run(settings, rehearsed=False)
-    return log.best(rehearsed=False) if finalists else next(iter(ranked), None)
+        log.run(settings, proxy=False)
+    return log.best(proxy=False) if finalists else next(iter(ranked), None)

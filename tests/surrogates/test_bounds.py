@@ -52,7 +52,7 @@ def test_intervals_cover_unseen_mixes_at_every_age(model):
 
 
 def test_held_out_intervals_cover_the_training_rows(model):
-    forecast, y = model.held_out_forecast(), model.samples.y
+    forecast, y = model.validation().forecast, model.samples.y
     assert np.array_equal(forecast.mean, model.held_out)
     assert 0.87 < np.mean((forecast.quantile(0.05) <= y) & (y <= forecast.quantile(0.95))) < 0.99
 
@@ -192,7 +192,7 @@ def test_a_stored_model_forecasts_alike_without_the_training_libraries(tmp_path)
     model = train(curves(31, ages=[7.0, 28.0]))
     (tmp_path / "model").write_bytes(storage.dumps(model))
     script = (
-        "import sys, mixopt.surrogates.surrogate, mixopt.surrogates.storage as storage\n"
+        "import sys, mixopt.surrogates.storage as storage\n"
         "model = storage.loads(open('model', 'rb').read())\n"
         "print(model.forecast(model.samples.X).quantile(0.1).tolist())\n"
         "assert not {'sklearn', 'scipy.stats', 'scipy.optimize'} & set(sys.modules)"

@@ -6,7 +6,7 @@ from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.inspection import partial_dependence
 
 from mixopt.surrogates.conversion import compile_predictor
-from mixopt.surrogates.explanation.outliers import SUSPECT_SCORE, error_scores, falls
+from mixopt.surrogates.explanation.outliers import OUTLIER_SCORE, error_scores, falls
 from mixopt.surrogates.explanation.sensitivity import restarted_connection_weights, sweep, sweep_importance
 from mixopt.surrogates.explanation.shapley import shapley_values
 from mixopt.surrogates.samples import Samples
@@ -62,7 +62,7 @@ def test_connection_weights_find_the_signs_and_differ_between_restarts():
 
 def test_gross_errors_do_not_hide_each_other():
     errors = np.r_[np.linspace(-2, 2, 40), np.full(8, 50.0)]
-    assert np.flatnonzero(np.abs(error_scores(errors)) > SUSPECT_SCORE).tolist() == list(range(40, 48))
+    assert np.flatnonzero(np.abs(error_scores(errors)) > OUTLIER_SCORE).tolist() == list(range(40, 48))
     assert not error_scores(np.zeros(5)).any()
 
 

@@ -9,7 +9,7 @@ from scipy.stats import multivariate_normal
 from sklearn.gaussian_process.kernels import RBF, Matern
 from threadpoolctl import threadpool_limits
 
-from mixopt.surrogates.design_points import find_sites
+from mixopt.surrogates.design_points import design_points
 from mixopt.surrogates.estimators import auto, process_fit
 from mixopt.surrogates.estimators.auto import AutoRegressor, choose_shares
 from mixopt.surrogates.estimators.covariance import Posterior
@@ -52,8 +52,8 @@ def textbook_covariance(hyper, a, b):
         1.0,
         (ga[:, None] == gb) * np.outer(size_a[1], size_b[1]),
     ]
-    in_time = [RBF(span)(ta[:, None], tb[:, None]) for span in hyper.spans]
-    return sum(part * (hyper.lasting[k] + hyper.passing[k] * in_time[k]) for k, part in enumerate(parts))
+    in_time = [RBF(span)(ta[:, None], tb[:, None]) for span in hyper.time_scales]
+    return sum(part * (hyper.static[k] + hyper.varying[k] * in_time[k]) for k, part in enumerate(parts))
 
 
 @pytest.mark.parametrize("rough", [False, True])
@@ -61,18 +61,18 @@ def test_likelihood_and_compiled_mean_match_the_dense_formulas(rough):
     samples = curves(20)
     process = Process(samples, 0)
     hyper, power = process.unpack(np.random.default_rng(1).normal(size=38), Prior(rough, uneven_noise=0.5))
-    points = process.points
+    cells = process.cells
     warped = (process.y + process.shift) ** power
     response = (warped - warped.mean()) / warped.std()
-    seen = (points.sites[points.site], points.times[points.time], points.group, points.bumps[points.site])
-    dense = textbook_covariance(hyper, seen, seen) + np.diag(points.noise(hyper))
-    dense += 1e-6 * np.diag(1 + dense.diagonal() - points.noise(hyper))
+    seen = (cells.points[cells.point], cells.times[cells.time], cells.group, cells.bumps[cells.point])
+    dense = textbook_covariance(hyper, seen, seen) + np.diag(cells.noise(hyper))
+    dense += 1e-6 * np.diag(1 + dense.diagonal() - cells.noise(hyper))
     expected = -multivariate_normal(cov=dense).logpdf(response) - 30 * np.log(2 * np.pi)
-    assert Posterior(points, hyper, response).surprise == pytest.approx(expected, rel=1e-8)
+    assert Posterior(cells, hyper, response).negative_log_likelihood == pytest.approx(expected, rel=1e-8)
 
     X = curves(10, seed=2).X * [2, 2, 2, 2, 2, 1]
     z = (X[:, :5] - process.centre) * process.scale
-    unseen = (z, np.tile(points.times, 10), np.full(30, -1), replace(points, sites=z).bumps)
+    unseen = (z, np.tile(cells.times, 10), np.full(30, -1), replace(cells, points=z).bumps)
     mean = textbook_covariance(hyper, unseen, seen) @ np.linalg.solve(dense, response)
     predicted = process.condition(hyper, power).mean.predict(X)
     np.testing.assert_allclose(predicted, warped.mean() + warped.std() * mean, rtol=1e-7)
@@ -80,7 +80,7 @@ def test_likelihood_and_compiled_mean_match_the_dense_formulas(rough):
 
 @pytest.mark.parametrize("rough", [False, True])
 def test_gradient_matches_finite_differences_over_several_blocks(rough, monkeypatch):
-    monkeypatch.setattr(process_fit, "BLOCK_SITES", 8)
+    monkeypatch.setattr(process_fit, "BLOCK_POINTS", 8)
     process, prior = Process(curves(20), 0), Prior(rough, uneven_noise=0.5)
     assert len(process.blocks) >= 3
     scores = 0.5 * np.random.default_rng(0).normal(size=38)
@@ -103,22 +103,22 @@ def test_tests_at_any_time_are_used():
 
 
 def test_large_tables_are_projected_and_boosted_in_bins(monkeypatch):
-    for name, value in {"EXACT_POINTS": 100, "LANDMARKS": 100, "TUNED_ON": 120}.items():
+    for name, value in {"EXACT_CELLS": 100, "INDUCING_CELLS": 100, "TUNED_ON": 120}.items():
         monkeypatch.setattr(process_fit, name, value)
     samples, unseen = curves(150), curves(200, seed=1)
     model = GaussianProcess().fit_samples(samples)
-    assert model.predictor_.inner.sites.shape[1] <= 100
+    assert model.predictor_.inner.points.shape[1] <= 100
     on_as_many_rows = GaussianProcess().fit_samples(samples.take(np.arange(99)))
     assert rmse(model, unseen) < 0.7 * rmse(on_as_many_rows, unseen)
     monkeypatch.setattr(auto, "BINNED_FROM", 100)
     assert rmse(auto._boost(samples.X, samples.y, 0), unseen) < 2.5
 
 
-def test_rounded_copies_are_one_site_but_a_varied_group_is_not():
+def test_rounded_copies_are_one_design_point_but_a_varied_group_is_not():
     X = np.array([[100.0, 3], [100.4, 7], [200, 3], [300, 3]])
-    sites, groups, site = find_sites(Samples(X, np.ones(4), np.array([5, 5, 9, 9]), ("a", "t"), time=1))
-    assert sites[:, 0] == pytest.approx([100.2, 200, 300])
-    assert (groups.tolist(), site.tolist()) == ([0, 1, 1], [0, 0, 1, 2])
+    points, groups, point = design_points(Samples(X, np.ones(4), np.array([5, 5, 9, 9]), ("a", "t"), time=1))
+    assert points[:, 0] == pytest.approx([100.2, 200, 300])
+    assert (groups.tolist(), point.tolist()) == ([0, 1, 1], [0, 0, 1, 2])
 
 
 @pytest.fixture(scope="module")

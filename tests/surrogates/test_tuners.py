@@ -172,7 +172,7 @@ def test_stored_trials_are_not_used_for_another_search(change, tmp_path):
 def test_one_fit_scores_every_tree_count(model):
     folds = group_folds(SAMPLES.groups, 0, 3)
     fixed = {} if "forest" in model or "extra" in model else {"learning_rate": 0.9}
-    fixed |= {"objective": "reg:squarederror"} if model == "xgboost" else {"ccp_alpha": 0.0}  # not rehearsed
+    fixed |= {"objective": "reg:squarederror"} if model == "xgboost" else {"ccp_alpha": 0.0}  # no proxy
     search = tune(SAMPLES, model, fixed=fixed, space={"n_estimators": Range(2, 7)}, folds=folds)
     separately = {
         count: -cross_val_score(
@@ -189,7 +189,7 @@ def test_one_fit_scores_every_tree_count(model):
     assert search.error == pytest.approx(min(separately.values()), rel=1e-5)
 
 
-def test_a_rehearsed_search_reports_the_librarys_error():
+def test_a_search_by_proxy_trees_reports_the_librarys_error():
     search = tune(SAMPLES, "gradient_boosting", space=FEW_TREES, trials=10)
     model = make_estimator("gradient_boosting", 0, **search.settings)
     folds = group_folds(SAMPLES.groups, 0)
@@ -279,7 +279,7 @@ def test_a_split_size_that_the_leaf_size_implies_is_the_same_configuration():
 
 def test_the_beetle_follows_the_published_recurrence():
     path = beetle.beetle_path(1, np.random.default_rng(0))
-    position, reach, step = next(path)[0], beetle.FIRST_REACH, beetle.FIRST_STEP
+    position, reach, step = next(path)[0], beetle.FIRST_LENGTH, beetle.FIRST_STEP
     for _ in range(50):
         ahead = path.send(0.0)[0]
         behind = path.send(abs(ahead - 0.5))[0]

@@ -1,4 +1,4 @@
-"""Rehearsed ensembles against the libraries that they stand in for."""
+"""Proxy trees against the libraries that they stand in for."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from mixopt.surrogates.catalogue import make_estimator
 from mixopt.surrogates.samples import Samples
-from mixopt.surrogates.tuning.proxy_trees import ENSEMBLES, can_rehearse, rehearse
+from mixopt.surrogates.tuning.proxy_trees import ENSEMBLES, has_proxy, proxy_errors
 from mixopt.surrogates.tuning.scoring import library_errors
 
 
@@ -18,7 +18,7 @@ def both(model, seed, inputs, rows=200, **given):
     samples = Samples(X, y, np.arange(rows), ("x",) * inputs)
     fold = np.arange(rows // 3, rows), np.arange(rows // 3)
     estimator = make_estimator(model, seed, **given)
-    ours = rehearse(model, estimator.get_params(), X, y, fold, seed)
+    ours = proxy_errors(model, estimator.get_params(), X, y, fold, seed)
     return ours, library_errors(model, estimator, samples, fold)
 
 
@@ -59,6 +59,6 @@ def test_the_rules_cover_the_catalogues_defaults_and_nothing_unknown(model):
     stock = type(estimator)(random_state=0).get_params()
     changed = {key: value for key, value in estimator.get_params().items() if repr(value) != repr(stock[key])}
     changed.pop("n_jobs", None)
-    assert can_rehearse(model, changed)
-    assert not can_rehearse(model, {"ccp_alpha": 0.1})
-    assert not can_rehearse(model, {"max_features": "sqrt"})
+    assert has_proxy(model, changed)
+    assert not has_proxy(model, {"ccp_alpha": 0.1})
+    assert not has_proxy(model, {"max_features": "sqrt"})

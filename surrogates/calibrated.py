@@ -1,0 +1,92 @@
+"""A trained model with calibrated bounds."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from mixopt.surrogates.arrays import Floats
+from mixopt.surrogates.bounds.forecast import CalibratedForecast, RisingForecast
+from mixopt.surrogates.bounds.spread import Spread
+from mixopt.surrogates.predictors.base import Predictor
+from mixopt.surrogates.samples import Samples
+from mixopt.surrogates.stored import Stored
+from mixopt.surrogates.surrogate import Forecast, Surrogate, Validation
+
+MAX_KNOTS = 24
+
+
+@dataclass(frozen=True, eq=False)
+class CalibratedSurrogate(
+    Surrogate,
+    Stored,
+    tag="calibrated_surrogate",
+    state="model settings predictor samples held_out spread notes tuning period",
+):
+    """A trained model, what it was trained on, and its error model."""
+
+    model: str
+    settings: dict[str, Any]
+    predictor: Predictor  # the raw model
+    samples: Samples
+    held_out: Floats  # each row's prediction from folds that never saw its group, nor tuned on it
+    spread: Spread
+    notes: tuple[str, ...] = ()
+    tuning: dict[str, Any] = field(default_factory=dict)  # the tuner's history
+    period: tuple[float, float] | None = None  # the times that `within` has confined a rising model to
+
+    def forecast(self, X: Floats) -> Forecast:
+        """Never negative, nor falling with time, if the samples say so."""
+        X = np.ascontiguousarray(X, dtype=np.float64)
+        floor = self.samples.floor
+        if self._passes == 1:
+            return CalibratedForecast(X, self.predictor.predict(X), self.spread, floor)
+        return RisingForecast(X, self.predictor, self.spread, floor, self.knots, self.period is not None)
+
+    def validation(self) -> Validation:
+        forecast = CalibratedForecast(self.samples.X, self.held_out, self.spread, self.samples.floor, True)
+        return Validation(self.samples, forecast)
+
+    def within(self, lower: Floats, upper: Floats) -> Self:
+        """It gives the same forecasts, or lower ones where the raw model falls with time."""
+        lower, upper, period = np.array(lower, dtype=float), np.array(upper, dtype=float), None
+        if self._rising:
+            time, knots = self.samples.time, self.knots
+            period = (float(lower[time]), float(upper[time]))
+            lower[time] = knots[knots <= period[0]].max(initial=knots[0])
+            upper[time] = knots[knots >= period[1]].min(initial=knots[-1])
+        return replace(self, predictor=self.predictor.within(lower, upper), period=period)
+
+    @property
+    def cost(self) -> float:
+        return self._passes * self.predictor.cost + self.spread.cost + 0.2 * self._passes
+
+    @property
+    def smooth(self) -> bool:
+        return self.predictor.smooth
+
+    @property
+    def _rising(self) -> bool:
+        return self.samples.rising and self.samples.time is not None
+
+    @cached_property
+    def knots(self) -> Floats:
+        """The tested times; of very many, the commonest in each stretch of log time, and the two ends."""
+        levels, counts = np.unique(self.samples.X[:, self.samples.time], return_counts=True)
+        if len(levels) <= MAX_KNOTS:
+            return levels
+        logs = np.log(levels - self.spread.origin)
+        stretch = np.searchsorted(np.linspace(logs[0], logs[-1], MAX_KNOTS - 1)[1:-1], logs)
+        order = np.lexsort((-counts, stretch))
+        commonest = order[np.unique(stretch[order], return_index=True)[1]]
+        return np.union1d(levels[commonest], levels[[0, -1]])
+
+    @cached_property
+    def _passes(self) -> int:
+        """How many times a forecast calls the predictor, at most; 1 only where it needs no shaping in time."""
+        if not self._rising:
+            return 1
+        if self.period is None:
+            return max(len(self.knots), 2)
+        return 1 if self.period[0] == self.period[1] and self.period[0] in self.knots else 2
