@@ -11,13 +11,13 @@ import mixopt
 from mixopt.benchmarks.harness import timed
 from mixopt.benchmarks.peers import GENERATIONS, StockScript
 from mixopt.fitting.models import Models
-from mixopt.fitting.regressors import Foreign
 from mixopt.problems.problem import Problem
 from mixopt.results.result import Result
 from mixopt.search.task import Evaluator, prepare
 from mixopt.surrogates.arrays import Floats
 from mixopt.surrogates.calibrated import CalibratedSurrogate
 from mixopt.surrogates.catalogue import fit_estimator, make_estimator
+from mixopt.surrogates.external import BlackBox
 
 MATCH = 0.999  # a front matches another when it has this share of its hypervolume
 LIBRARY_MODELS = ("gradient_boosting", "random_forest", "extra_trees", "xgboost", "knn", "svr")
@@ -68,7 +68,7 @@ def through_predict(models: Models, regressors: dict[str, Any]) -> Models:
     responses = dict(models)
     for name, regressor in regressors.items():
         surrogate = replace(
-            cast(CalibratedSurrogate, models[name].surrogate), predictor=Foreign(regressor, {})
+            cast(CalibratedSurrogate, models[name].surrogate), predictor=BlackBox(regressor, {})
         )
         responses[name] = replace(models[name], surrogate=surrogate)
     return replace(models, responses=responses)

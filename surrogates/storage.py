@@ -64,7 +64,7 @@ def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
         return [_encode(item, arrays) for item in value]
     if value is None or isinstance(value, str | int | float):
         return value
-    raise ValueError(f"a {type(value).__name__} cannot be saved without pickle")
+    raise ValueError(f"{type(value).__name__} objects cannot be saved without pickle")
 
 
 def _decode(value: Any, archive: zipfile.ZipFile) -> Any:

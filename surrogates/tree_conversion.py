@@ -57,14 +57,16 @@ def from_xgboost(regressor: Any) -> Predictor | None:
     learner = json.loads(booster.save_raw("json"))["learner"]
     link = _XGBOOST_LINKS.get(learner["objective"]["name"])
     shape = learner["learner_model_param"]
-    plain = learner["gradient_booster"]["name"] == "gbtree" and np.isnan(regressor.missing)
+    unmasked = regressor.missing is None or np.isnan(regressor.missing)
+    plain = learner["gradient_booster"]["name"] == "gbtree" and unmasked
     if link is None or not plain or shape["num_target"] != "1":
         return None
     model = learner["gradient_booster"]["model"]
     trees = model["trees"]
     if (best := booster.attr("best_iteration")) is not None:
         trees = trees[: model["iteration_indptr"][int(best) + 1]]
-    if not trees or any(any(tree["split_type"]) for tree in trees):
+    # Newer releases save dart as gbtree with a weight for each tree.
+    if not trees or "weight_drop" in model or any(any(tree["split_type"]) for tree in trees):
         return None
 
     def field(name: str, dtype: type) -> Any:
@@ -88,7 +90,7 @@ def from_xgboost(regressor: Any) -> Predictor | None:
 
 
 def from_trees(estimators: Sequence[Any], weight: float, offset: float) -> Predictor | None:
-    if estimators[0].n_outputs_ != 1:
+    if estimators[0].n_outputs_ != 1 or getattr(estimators[0], "is_categorical_", None) is not None:
         return None
     states = [estimator.tree_.__getstate__() for estimator in estimators]
     nodes = _join([state["nodes"] for state in states])

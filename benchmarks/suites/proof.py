@@ -83,7 +83,10 @@ def textbook(result: Result, time_limit: float) -> dict[str, Any]:
     For one response on trees whose inputs are the problem's variables, with no steps.
     """
     task, start = result.solution.task, result.solution.points[result.recommended]
-    polytope, trees = task.region.polytope, next(iter(task.models.values()))getattr(.surrogate, "predictor", None)
+    polytope, trees = (
+        task.region.polytope,
+        getattr(next(iter(task.models.values())).surrogate, "predictor", None),
+    )
     assert isinstance(trees, TreeEnsemble)
     highs, initial = highspy.Highs(), []
     highs.silent()

@@ -1,51 +1,33 @@
-"""Users' own fitted regressors, behind the interface of ours."""
+"""Users' own fitted regressors: what their inputs mean in a problem, and their bounds."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from mixopt.errors import ModelError
+from mixopt.fitting.forecaster import input_expressions
+from mixopt.problems.formulas.expression import Reading
+from mixopt.problems.formulas.program import Program
 from mixopt.problems.formulas.vocabulary import Vocabulary
 from mixopt.problems.problem import Problem
 from mixopt.problems.spec.conditions import encode
 from mixopt.surrogates.arrays import Floats
-from mixopt.surrogates.folds import group_folds
-from mixopt.surrogates.predictors.base import Predictor
+from mixopt.surrogates.external import BlackBox, feature_names, snapshot
+from mixopt.surrogates.plain import PlainSurrogate
 from mixopt.surrogates.samples import Samples
+from mixopt.surrogates.surrogate import Surrogate
 
 MODEL_NAME = "own regressor"
+PROBES = 500  # rows
 
 
-@dataclass(frozen=True, eq=False)
-class Foreign(Predictor):
-    """A regressor that we cannot compile, called through `predict`."""
-
-    regressor: Any
-    labels: dict[int, dict[float, str]]  # by input: the text of each category's code
-
-    def shaped(self, X: Floats) -> Any:
-        """The inputs in the form that the regressor was fitted on."""
-        names = getattr(self.regressor, "feature_names_in_", None)
-        if names is None and not self.labels:
-            return X
-        frame = pd.DataFrame(X, columns=names)
-        for position, labels in self.labels.items():
-            frame[frame.columns[position]] = frame.iloc[:, position].map(labels)
-        return frame.to_numpy() if names is None else frame
-
+class UncompiledRegressor(BlackBox):
     def predict(self, X: Floats) -> Floats:
         try:
-            return np.asarray(self.regressor.predict(self.shaped(X)), dtype=float).reshape(len(X))
-        except Exception as error:
-            raise ModelError(
-                f"{type(self.regressor).__name__}.predict did not give one number a mix: {error}"
-            ) from error
-
-    @property
-    def cost(self) -> float:
-        return 20.0
+            return super().predict(X)
+        except ValueError as error:
+            raise ModelError(str(error)) from error
 
 
 def regressor_inputs(problem: Problem, response: str, regressor: Any) -> list[str]:
@@ -53,9 +35,9 @@ def regressor_inputs(problem: Problem, response: str, regressor: Any) -> list[st
     place = f"the regressor for {response}"
     if not hasattr(regressor, "predict"):
         raise ModelError(f"{place} is a {type(regressor).__name__}, which has no predict method")
-    if (names := getattr(regressor, "feature_names_in_", None)) is None:
+    if (names := feature_names(regressor)) is None:
         formulas = problem.responses[response].inputs or [*problem.materials, *problem.conditions]
-        if (count := getattr(regressor, "n_features_in_", len(formulas))) != len(formulas):
+        if (count := getattr(regressor, "n_features_in_", None) or len(formulas)) != len(formulas):
             raise ModelError(
                 f"{place} takes {count} unnamed inputs, not the {len(formulas)} of {', '.join(formulas)}"
             )
@@ -65,7 +47,9 @@ def regressor_inputs(problem: Problem, response: str, regressor: Any) -> list[st
             aliases |= {
                 f"{name}_{choice}": f"chosen({name}, {choice!r})" for choice in condition.choices or ()
             }
-        formulas = [aliases.get(name, name) for name in map(str, names)]
+        known = {text: text for text in problem.responses[response].inputs or ()} | aliases
+        underscored = {text.replace(" ", "_"): known[text] for text in known}  # as LightGBM keeps them
+        formulas = [aliases.get(name) or underscored.get(name, name) for name in names]
     vocabulary = Vocabulary(problem)
     for text in formulas:
         if text in problem.responses:
@@ -77,56 +61,63 @@ def regressor_inputs(problem: Problem, response: str, regressor: Any) -> list[st
     return list(formulas)
 
 
-def wrap(problem: Problem, regressor: Any, inputs: list[str], levels: dict[str, list]) -> Foreign:
-    texts = {
+def adopt(
+    problem: Problem,
+    response: str,
+    regressor: Any,
+    inputs: list[str],
+    levels: Mapping[str, Sequence],
+    samples: Samples | None,
+    seed: int,
+) -> Surrogate:
+    """A snapshot of the regressor, compiled if that changes nothing, with bounds if the confidence asks for them.
+
+    `samples` hold its `inputs` on the table's rows, if there is a table, and `levels` the table's categories.
+    """
+    labels = {
         position: {encode(label): label for label in [*levels.get(name, ()), *(condition.choices or ())]}
         for position, name in enumerate(inputs)
         if (condition := problem.conditions.get(name)) and condition.is_text
     }
-    return Foreign(regressor, texts)
+    box = UncompiledRegressor(snapshot(regressor), labels)
+    X = _probes(problem, response, inputs) if samples is None or not len(samples.y) else samples.X
+    predictor = box.compiled(np.where(np.isfinite(X), X, 1.0))
+    if problem.confidence(response) == 0.5:
+        return PlainSurrogate(predictor, MODEL_NAME)
+    if samples is None:
+        raise ModelError(
+            f"bounds on {response} need its test results under [data]; without, set confidence = 0.5"
+        )
 
+    from mixopt.surrogates.training import calibrate
 
-def compiled(foreign: Foreign) -> Predictor:
-    from mixopt.surrogates.conversion import compile_predictor
-
+    own = box.predict(samples.X)
     try:
-        return (None if foreign.labels else compile_predictor(foreign.regressor)) or foreign
-    except (ValueError, AttributeError) as error:
-        raise ModelError(f"the {type(foreign.regressor).__name__} cannot be used: {error}") from error
-
-
-def cross_validate(foreign: Foreign, samples: Samples, seed: int) -> Floats:
-    """Each row's prediction by a clone that never saw its mix."""
-    from sklearn.base import clone
-
-    held_out = np.empty(len(samples.y))
-    for seen, unseen in group_folds(samples.groups, seed):
-        try:
-            copy = clone(foreign.regressor)
-            unseeded = [
-                key
-                for key, value in copy.get_params().items()
-                if key.endswith("random_state") and value is None
-            ]
-            copy.set_params(**dict.fromkeys(unseeded, seed)).fit(
-                foreign.shaped(samples.X[seen]), samples.y[seen]
-            )
-        except Exception as error:
-            raise ModelError(
-                f"the {type(foreign.regressor).__name__} cannot be cloned and refitted for its bounds ({error}); "
-                "set confidence = 0.5 to use its plain prediction"
-            ) from error
-        held_out[unseen] = replace(foreign, regressor=copy).predict(samples.X[unseen])
-    own = foreign.predict(samples.X)
+        held_out = box.held_out(samples, seed)
+        if np.array_equal(held_out, own):
+            raise ValueError("the regressor's clones do not refit, so it has no held-out errors")
+        surrogate = calibrate(predictor, samples, held_out, MODEL_NAME)
+    except ValueError as error:
+        raise ModelError(f"{error}; set confidence = 0.5 to use its plain prediction") from error
     miss, clones_miss = (np.sqrt(np.mean((each - samples.y) ** 2)) for each in (own, held_out))
     if miss > 3 * max(clones_miss, samples.y.std()):
         raise ModelError(
-            f"the {type(foreign.regressor).__name__} misses the test results by {miss:.3g}, and its clones by only "
+            f"the {type(regressor).__name__} misses the test results by {miss:.3g}, and its clones by only "
             f"{clones_miss:.3g}; was it fitted in other units, or on inputs in another order than "
             f"{', '.join(samples.names)}?"
         )
-    if np.array_equal(held_out, own):
-        raise ModelError(
-            "the regressor's clones do not refit, so it has no held-out errors; set confidence = 0.5"
-        )
-    return held_out
+    return surrogate
+
+
+def _probes(problem: Problem, response: str, inputs: list[str]) -> Floats:
+    """The inputs at random points of the problem's ranges, or from 0.1 to 1,000 where it states none."""
+    rng, stated = np.random.default_rng(0), {**problem.materials, **problem.all_conditions}
+    rows = 10 ** rng.uniform(-1, 3, (PROBES, len(stated)))
+    for column, each in zip(rows.T, stated.values(), strict=True):
+        if choices := getattr(each, "choices", None):
+            column[:] = rng.choice([encode(choice) for choice in choices], PROBES)
+        elif ends := getattr(each, "range", None):
+            column[:] = rng.uniform(ends[0], ends[1], PROBES)
+        elif (value := getattr(each, "value", None)) is not None:
+            column[::2] = value  # a formula may ask for another, as in strength(age=7)
+    return Program(input_expressions(Vocabulary(problem), inputs, Reading(response)), list(stated))(rows)

@@ -19,7 +19,6 @@ from mixopt.problems.formulas.expression import Reading
 from mixopt.problems.problem import Problem, require_problem
 from mixopt.surrogates.arrays import Floats
 from mixopt.surrogates.calibrated import CalibratedSurrogate
-from mixopt.surrogates.plain import PlainSurrogate
 from mixopt.surrogates.samples import Samples
 
 GivenModels = Models | Mapping[str, Any] | None
@@ -144,28 +143,17 @@ def _adopt(
     problem: Problem, observations: Observations | None, response: str, regressor: Any, seed: int
 ) -> ResponseModel:
     inputs = regressors.regressor_inputs(problem, response, regressor)
-    foreign = regressors.wrap(problem, regressor, inputs, observations.table.labels if observations else {})
-    predictor = regressors.compiled(foreign)
-    plain = problem.confidence(response) == 0.5
-    if observations is None or (plain and not problem.search.stay_near_data):
-        if not plain:
-            raise ModelError(
-                f"bounds on {response} need its test results under [data]; without, set confidence = 0.5"
-            )
-        return ResponseModel(tuple(inputs), PlainSurrogate(predictor, regressors.MODEL_NAME))
-    table, rows = observations.table, observations.rows(response)
-    checks.check_enough_mixes(table, response, observations.mixes[rows])
-    spelt = observations.one_hot(inputs)
-    around = _neighbourhood(observations, response, spelt, observations.values(response, spelt))
-    if plain:
-        return ResponseModel(tuple(inputs), PlainSurrogate(predictor, regressors.MODEL_NAME), around)
-
-    from mixopt.surrogates.training import calibrate
-
-    X = table.compute(input_expressions(table.vocabulary, inputs, Reading(response)))[rows]
-    time = inputs.index(problem.age) if problem.age in inputs else None
-    samples = Samples(X, table.columns[response][rows], observations.mixes[rows], tuple(inputs), time)
-    held_out = regressors.cross_validate(foreign, samples, seed)
-    return ResponseModel(
-        tuple(inputs), calibrate(predictor, samples, held_out, regressors.MODEL_NAME), around
-    )
+    samples = around = None
+    needs_table = problem.confidence(response) > 0.5 or problem.search.stay_near_data
+    if observations and (needs_table or observations.table.columns.keys() >= set(problem.variables)):
+        table, rows = observations.table, observations.rows(response)
+        if needs_table:
+            checks.check_enough_mixes(table, response, observations.mixes[rows])
+            spelt = observations.one_hot(inputs)
+            around = _neighbourhood(observations, response, spelt, observations.values(response, spelt))
+        X = table.compute(input_expressions(table.vocabulary, inputs, Reading(response)))[rows]
+        time = inputs.index(problem.age) if problem.age in inputs else None
+        samples = Samples(X, table.columns[response][rows], observations.mixes[rows], tuple(inputs), time)
+    levels = observations.table.labels if observations else {}
+    surrogate = regressors.adopt(problem, response, regressor, inputs, levels, samples, seed)
+    return ResponseModel(tuple(inputs), surrogate, around)

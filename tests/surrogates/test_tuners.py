@@ -153,9 +153,20 @@ def test_damaged_storage_changes_nothing(damage, tmp_path):
     assert tune(SAMPLES, "knn", trials=5, storage=tmp_path) == whole
 
 
-def test_unwritable_storage_changes_nothing(tmp_path):
+def test_unwritable_storage_changes_nothing(tmp_path, caplog):
     (tmp_path / "file").touch()
     assert tune(SAMPLES, "knn", trials=3, storage=tmp_path / "file/below") == tune(SAMPLES, "knn", trials=3)
+    assert caplog.text.count("cannot be written") == 1
+
+
+def test_an_unreadable_journal_is_logged_but_one_just_begun_is_not(tmp_path, caplog):
+    whole = tune(SAMPLES, "knn", trials=2, storage=tmp_path)
+    (path,) = tmp_path.iterdir()
+    path.write_bytes(b"")
+    assert tune(SAMPLES, "knn", trials=2, storage=tmp_path) == whole and not caplog.text
+    path.write_bytes(b"not\na journal\n")
+    assert tune(SAMPLES, "knn", trials=2, storage=tmp_path) == whole
+    assert f"{path} cannot be read" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,138 @@
+"""Regressors that the user fitted: called as they were fitted, compiled where that is exact, and validated."""
+
+import copy
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mixopt.surrogates.arrays import Floats, Predict
+from mixopt.surrogates.conversion import compile_predictor
+from mixopt.surrogates.folds import group_folds, out_of_fold
+from mixopt.surrogates.predictors.base import Predictor
+from mixopt.surrogates.samples import Samples
+
+AGREEMENT = 2e-5  # relative; XGBoost adds its leaves in float32
+_CATBOOST_ROUNDS = ("n_estimators", "num_boost_round", "num_trees", "use_best_model")
+
+
+@dataclass(frozen=True, eq=False)
+class BlackBox(Predictor):
+    """A regressor that is called through its own `predict`."""
+
+    regressor: Any
+    labels: dict[int, dict[float, str]]  # by input: the text of each category's code
+    cost = 20.0
+
+    def shaped(self, X: Floats) -> Any:
+        """The inputs in the form that the regressor was fitted on."""
+        if self._names is None and not self.labels:
+            return X
+        frame = pd.DataFrame(X, columns=self._names)
+        for position, labels in self.labels.items():
+            frame[frame.columns[position]] = frame.iloc[:, position].map(labels)
+        return frame.to_numpy() if self._names is None else frame
+
+    def predict(self, X: Floats) -> Floats:
+        try:
+            return np.asarray(self.regressor.predict(self.shaped(X)), dtype=float).reshape(len(X))
+        except Exception as error:  # the user's code may raise anything
+            name = type(self.regressor).__name__
+            raise ValueError(f"{name}.predict did not give one number a row: {error}") from error
+
+    @cached_property
+    def _names(self) -> list[str] | None:
+        return feature_names(self.regressor)
+
+    def compiled(self, X: Floats) -> Predictor:
+        """The compiled form if there is one that agrees with `predict` on these rows, else this."""
+        if self.labels or (predictor := compile_predictor(self.regressor)) is None:
+            return self
+        own = self.predict(X)
+        agrees = np.allclose(predictor.predict(X), own, AGREEMENT, AGREEMENT * np.median(np.abs(own)))
+        return predictor if agrees else self
+
+    def held_out(self, samples: Samples, seed: int) -> Floats:
+        """Each row's prediction by a clone that never saw its group."""
+
+        def fit(seen: Samples) -> Predict:
+            try:
+                clone = _unfitted(self.regressor)
+                unset = [k for k, v in clone.get_params().items() if k.endswith("random_state") and v is None]
+                clone.set_params(**dict.fromkeys(unset, seed)).fit(self.shaped(seen.X), seen.y)
+            except Exception as error:
+                name = type(self.regressor).__name__
+                raise ValueError(
+                    f"the {name} cannot be cloned and refitted for its bounds ({error})"
+                ) from error
+            return replace(self, regressor=clone).predict
+
+        # The user's code need not be safe in threads.
+        return out_of_fold(fit, samples, group_folds(samples.groups, seed), parallel=False).predicted
+
+
+def snapshot(regressor: Any) -> Any:
+    """A deep copy that later fits cannot change; the regressor itself if it holds a lock, a session or the like."""
+    try:
+        regressor = copy.deepcopy(regressor)
+    except Exception:  # whatever its parts raise against being copied
+        return regressor
+    parts = [regressor]
+    for part in parts:
+        parts += _inner(part).values()
+        if _library(part) == "xgboost" and getattr(part, "missing", np.nan) is None:
+            part.missing = np.nan  # as XGBoost reads it in `fit`; its `predict` refuses None
+    return regressor
+
+
+def feature_names(regressor: Any) -> list[str] | None:
+    """The columns that it was fitted on, or None if they had no names."""
+    for attribute in ("feature_names_in_", "feature_names_", "feature_name_"):  # the last: CatBoost, LightGBM
+        if (found := getattr(regressor, attribute, None)) is not None:
+            names = [str(name) for name in found]
+            numbered = all(name in (f"{i}", f"Column_{i}") for i, name in enumerate(names))
+            return None if numbered else names
+    return next(map(feature_names, _inner(regressor).values()), None)
+
+
+def _inner(fitted: Any) -> dict[str, Any]:
+    """The fitted parts of a pipeline, ensemble or wrapper, by its parameters. The first gets the raw inputs."""
+    from sklearn.pipeline import Pipeline
+
+    parts = dict(fitted.steps if isinstance(fitted, Pipeline) else getattr(fitted, "named_estimators_", {}))
+    for name, attribute in (("estimator", "best_estimator_"), ("regressor", "regressor_")):
+        parts.setdefault(name, getattr(fitted, attribute, None))
+    return {name: part for name, part in parts.items() if hasattr(part, "fit")}
+
+
+def _unfitted(fitted: Any) -> Any:
+    """A clone that fits without an evaluation set: boosting keeps the rounds that early stopping chose."""
+    from sklearn.base import clone
+
+    if _library(fitted) == "catboost":  # `clone` fails on its lists, and `fit` may have named the categories
+        given = {k: v for k, v in fitted.get_params().items() if k not in _CATBOOST_ROUNDS}
+        given["eta" if "eta" in given else "learning_rate"] = fitted.learning_rate_
+        given |= {"iterations": fitted.tree_count_, "cat_features": tuple(fitted.get_cat_feature_indices())}
+        quiet = {} if given.keys() & {"verbose", "silent", "logging_level"} else {"silent": True}
+        return type(fitted)(**given | quiet | {"allow_writing_files": False})
+    if (fresh := clone(fitted)) is fitted:  # frozen
+        return fitted
+    changes = {name: _unfitted(part) for name, part in _inner(fitted).items()}
+    if _library(fitted) == "xgboost" and hasattr(fitted, "best_iteration"):
+        changes = {
+            "n_estimators": fitted.best_iteration + 1,
+            "early_stopping_rounds": None,
+            "callbacks": None,
+        }
+    elif _library(fitted) == "lightgbm" and fitted.best_iteration_:
+        changes = {key: None for key in fresh.get_params() if key.startswith("early_stopping")}
+        changes["n_estimators"] = fitted.best_iteration_
+    return fresh.set_params(**changes) if changes else fresh
+
+
+def _library(thing: Any) -> str | None:
+    """The boosting library that its class comes from, directly or by inheritance."""
+    packages = (kind.__module__.partition(".")[0] for kind in type(thing).__mro__)
+    return next((name for name in packages if name in ("xgboost", "lightgbm", "catboost")), None)
