@@ -1,7 +1,6 @@
 """Every model by name, with defaults that suit tables of any scale."""
 
 import importlib
-import inspect
 from typing import Any
 
 from mixopt.surrogates.samples import Samples
@@ -53,10 +52,4 @@ def fit_estimator(estimator: Any, samples: Samples) -> Any:
     from sklearn.base import clone
 
     fitted = clone(estimator)
-    if hasattr(fitted, "fit_samples"):
-        fitted.fit_samples(samples)
-    elif "groups" in inspect.signature(fitted.fit).parameters:
-        fitted.fit(samples.X, samples.y, groups=samples.groups)
-    else:
-        fitted.fit(samples.X, samples.y)
-    return fitted
+    return fitted.fit_samples(samples) if hasattr(fitted, "fit_samples") else fitted.fit(samples.X, samples.y)

@@ -63,7 +63,7 @@ def _linear(model: Any) -> Predictor | None:
 
 
 def _generalised_linear(model: Any) -> Predictor | None:
-    link = {"IdentityLink": "identity", "LogLink": "exp"}[type(model._base_loss.link).__name__]
+    link = tree_conversion.SKLEARN_LINKS[type(model._base_loss.link).__name__]
     plane = _linear(model)
     return plane and LinkedOutput(plane, link)
 

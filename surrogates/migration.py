@@ -1,26 +1,15 @@
 """From format 1, which held class and field names, to format 2. Nothing else knows the old names."""
 
+import re
 from typing import Any
 
-_TAGS = {
+_TAGS = {  # where the tag is not the class's name in snake case
     "Blend": "weighted_sum",
-    "KernelExpansion": "kernel_expansion",
-    "LinkedOutput": "linked_output",
-    "Neighbours": "neighbours",
-    "Network": "network",
-    "Plane": "plane",
-    "Polynomial": "polynomial",
-    "ProcessMean": "process_mean",
     "Remoteness": "soft_distance",
-    "RescaledInputs": "rescaled_inputs",
-    "Samples": "samples",
     "SecondOpinion": "reference_model",
-    "Spread": "spread",
     "SumOfParts": "weighted_sum",
     "Surrogate": "calibrated_surrogate",
-    "TreeEnsemble": "trees",
     "Uncalibrated": "plain_surrogate",
-    "Unwarped": "unwarped",
 }
 _KEYS = {
     "excess": "shrinkage",
@@ -43,5 +32,5 @@ def from_format_1(value: Any) -> Any:
             state = {_KEYS.get(key, key): from_format_1(item) for key, item in fields.items()}
             if name == "SumOfParts":
                 state["weights"] = [1.0] * len(state["parts"])
-            return {"tag": _TAGS[name], "state": state}
+            return {"tag": _TAGS.get(name) or re.sub(r"\B(?=[A-Z])", "_", name).lower(), "state": state}
     return value

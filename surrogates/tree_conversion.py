@@ -6,21 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from mixopt.surrogates.arrays import Floats, Ints
-from mixopt.surrogates.predictors.base import Predictor
+from mixopt.surrogates.arrays import Floats
+from mixopt.surrogates.predictors.base import Nodes, Predictor
 from mixopt.surrogates.predictors.trees import TreeEnsemble
 from mixopt.surrogates.predictors.wrappers import LinkedOutput
 
-_HISTOGRAM_LINKS = {"IdentityLink": "identity", "LogLink": "exp"}
+SKLEARN_LINKS = {"IdentityLink": "identity", "LogLink": "exp"}
 _XGBOOST_LINKS = {
-    "reg:squarederror": "identity",
-    "reg:squaredlogerror": "identity",
-    "reg:pseudohubererror": "identity",
-    "reg:absoluteerror": "identity",
-    "reg:quantileerror": "identity",
-    "reg:gamma": "exp",
-    "reg:tweedie": "exp",
-    "count:poisson": "exp",
+    **dict.fromkeys(("reg:squarederror", "reg:squaredlogerror", "reg:pseudohubererror"), "identity"),
+    **dict.fromkeys(("reg:absoluteerror", "reg:quantileerror"), "identity"),
+    **dict.fromkeys(("reg:gamma", "reg:tweedie", "count:poisson"), "exp"),
     "reg:logistic": "logistic",
 }
 
@@ -34,22 +29,14 @@ def from_forest(forest: Any) -> Predictor | None:
 
 
 def from_histogram_boosting(boosting: Any) -> Predictor | None:
-    link = _HISTOGRAM_LINKS.get(type(boosting._loss.link).__name__)
+    link = SKLEARN_LINKS.get(type(boosting._loss.link).__name__)
     if link is None or boosting.is_categorical_ is not None:
         return None
     parts = [stage[0].nodes for stage in boosting._predictors]
     nodes = _join(parts)
-    trees = _assemble(
-        np.array([len(part) for part in parts]),
-        np.where(nodes["is_leaf"], -1, nodes["feature_idx"]),
-        nodes["num_threshold"],
-        nodes["left"],
-        nodes["right"],
-        nodes["value"],
-        boosting._baseline_prediction.item(),
-        boosting.n_features_in_,
-    )
-    return _linked(trees, link)
+    feature, sizes = np.where(nodes["is_leaf"], -1, nodes["feature_idx"]), np.array(list(map(len, parts)))
+    arrays = feature, nodes["num_threshold"], nodes["left"], nodes["right"], nodes["value"], sizes
+    return _assemble(arrays, boosting._baseline_prediction.item(), boosting.n_features_in_, link)
 
 
 def from_xgboost(regressor: Any) -> Predictor | None:
@@ -76,17 +63,11 @@ def from_xgboost(regressor: Any) -> Predictor | None:
     base = float(np.float32(shape["base_score"].strip("[]")))
     if link != "identity":
         base = np.log(base if link == "exp" else base / (1 - base))
-    ensemble = _assemble(
-        np.array([len(tree["left_children"]) for tree in trees]),
-        np.where(left < 0, -1, field("split_indices", np.int64)),
-        _last_that_rounds_to(np.nextafter(condition, np.float32(-np.inf))),  # XGBoost tests with <
-        left,
-        field("right_children", np.int64),
-        condition,  # at a leaf, this field holds the value
-        base,
-        int(shape["num_feature"]),
-    )
-    return _linked(ensemble, link)
+    feature = np.where(left < 0, -1, field("split_indices", np.int64))
+    threshold = _last_that_rounds_to(np.nextafter(condition, np.float32(-np.inf)))  # XGBoost tests with <
+    right, sizes = field("right_children", np.int64), np.array([len(tree["left_children"]) for tree in trees])
+    # At a leaf, the condition holds the value.
+    return _assemble((feature, threshold, left, right, condition, sizes), base, shape["num_feature"], link)
 
 
 def from_trees(estimators: Sequence[Any], weight: float, offset: float) -> Predictor | None:
@@ -97,16 +78,10 @@ def from_trees(estimators: Sequence[Any], weight: float, offset: float) -> Predi
     threshold = np.ascontiguousarray(nodes["threshold"])
     single = threshold.astype(np.float32)
     single = np.where(single > threshold, np.nextafter(single, np.float32(-np.inf)), single)
-    return _assemble(
-        np.array([state["node_count"] for state in states]),
-        np.maximum(nodes["feature"], -1),
-        _last_that_rounds_to(single),
-        nodes["left_child"],
-        nodes["right_child"],
-        weight * np.concatenate([state["values"] for state in states]).ravel(),
-        offset,
-        estimators[0].n_features_in_,
-    )
+    feature, sizes = np.maximum(nodes["feature"], -1), np.array([state["node_count"] for state in states])
+    value = weight * np.concatenate([state["values"] for state in states]).ravel()
+    arrays = feature, _last_that_rounds_to(single), nodes["left_child"], nodes["right_child"], value, sizes
+    return _assemble(arrays, offset, estimators[0].n_features_in_, "identity")
 
 
 def _join(records: list[np.ndarray]) -> np.ndarray:
@@ -120,31 +95,11 @@ def _last_that_rounds_to(single: np.ndarray) -> Floats:
     return np.where(halfway.astype(np.float32) == single, halfway, np.nextafter(halfway, -np.inf))
 
 
-def _assemble(
-    sizes: Ints,
-    feature: Ints,
-    threshold: Floats,
-    left: Ints,
-    right: Ints,
-    value: Floats,
-    offset: float,
-    inputs: int,
-) -> TreeEnsemble:
-    """`left` and `right` count from each tree's own root."""
+def _assemble(arrays: Nodes, offset: float, inputs: int, link: str) -> Predictor:
+    """From nodes whose children count from their own tree's root, with each tree's size in place of that root."""
+    feature, threshold, left, right, value, sizes = arrays
     roots = np.cumsum(sizes, dtype=np.int64) - sizes
-    root_of = np.repeat(roots, sizes)
-    split = feature >= 0
-    return TreeEnsemble(
-        feature.astype(np.int64),
-        threshold.astype(np.float64),
-        np.where(split, left + root_of, -1),
-        np.where(split, right + root_of, -1),
-        value.astype(np.float64),
-        roots,
-        float(offset),
-        int(inputs),
-    )
-
-
-def _linked(trees: TreeEnsemble, link: str) -> Predictor:
+    left, right = (np.where(feature >= 0, child + np.repeat(roots, sizes), -1) for child in (left, right))
+    nodes = feature.astype(np.int64), threshold.astype(float), left, right, value.astype(float), roots
+    trees = TreeEnsemble(*nodes, float(offset), int(inputs))
     return trees if link == "identity" else LinkedOutput(trees, link)

@@ -28,9 +28,8 @@ def analyse(surface: Polynomial, results: Any, runs: Ints, aliased: Ints, names:
     """`results` is the statsmodels fit of `surface`, and replicates share a number in `runs`."""
     terms = [_term_name(factors, names) for factors in surface.factors]
     real = {_term_name(factors, names): value for factors, value in _in_real_units(surface).items()}
-    with np.errstate(
-        divide="ignore", invalid="ignore"
-    ):  # a saturated or perfect fit has no error to divide by
+    # A saturated or perfect fit has no error to divide by.
+    with np.errstate(divide="ignore", invalid="ignore"):
         table, statistics = _table(results, runs, terms), _statistics(results)
         low, high = results.conf_int().T
         error = results.bse if results.df_resid else np.nan

@@ -1,19 +1,19 @@
 """The default model: Gaussian processes and boosted trees, stacked on their out-of-fold errors."""
 
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingRegressor
-from threadpoolctl import ThreadpoolController
 
 from mixopt.surrogates.arrays import Floats, Ints, Predict
 from mixopt.surrogates.conversion import require_compiled
-from mixopt.surrogates.estimators.gaussian_process import StructuredRegressor
+from mixopt.surrogates.estimators.compiled import CompiledRegressor
 from mixopt.surrogates.estimators.process_fit import FittedProcess, Prior, Process
 from mixopt.surrogates.folds import group_folds, out_of_fold
+from mixopt.surrogates.parallel import single_threaded
 from mixopt.surrogates.predictors.base import Predictor
 from mixopt.surrogates.predictors.wrappers import WeightedSum
 from mixopt.surrogates.samples import Samples
@@ -30,10 +30,8 @@ LEAST_SHARE = 0.04  # a member with less is not worth its time in a search
 TREES_FROM = 31  # groups
 BINNED_FROM = 2500  # rows
 
-thread_pools = cache(ThreadpoolController)
 
-
-class AutoRegressor(StructuredRegressor):
+class AutoRegressor(CompiledRegressor):
     """A blend that needs no settings.
 
     Fitting sets `shares_`, by member; `held_out_`, each row's prediction by members and shares that never saw
@@ -43,7 +41,7 @@ class AutoRegressor(StructuredRegressor):
     def __init__(self, random_state: int | None = 0) -> None:
         self.random_state = random_state
 
-    def _train_on(self, samples: Samples) -> Predictor:
+    def _train(self, samples: Samples) -> Predictor:
         seed = (
             int(np.random.default_rng().integers(2**31)) if self.random_state is None else self.random_state
         )
@@ -113,6 +111,6 @@ def _boost(X: Floats, y: Floats, seed: int) -> Predictor:
         model.set_params(n_estimators=80, learning_rate=0.14)
     else:
         model = HistGradientBoostingRegressor(max_iter=300, max_features=0.4, early_stopping=False)
-    with thread_pools().limit(limits=1, user_api="openmp"):  # OpenMP's limit is kept per thread
+    with single_threaded():  # OpenMP's limit is kept per thread
         model.set_params(random_state=seed).fit(X, y)
     return require_compiled(model, type(model).__name__, model.get_params())

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from mixopt.surrogates.arrays import Bools, Floats, Ints, varies
 from mixopt.surrogates.parallel import single_threaded
 from mixopt.surrogates.predictors.base import Predictor
+from mixopt.surrogates.samples import Samples
 
 
 class CompiledRegressor(RegressorMixin, BaseEstimator):
@@ -17,18 +18,26 @@ class CompiledRegressor(RegressorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Fit to X (rows, inputs) and y (rows,). Rows of one label in `groups` are held out together."""
+        return self._fit(X, y, groups)
+
+    def fit_samples(self, samples: Samples) -> Self:
+        """As `fit`, and also told which input is time and which inputs are derived."""
+        return self._fit(samples.X, samples.y, samples.groups, samples.time, samples.derived)
+
+    def _fit(self, X: Any, y: Any, groups: Any, time: int | None = None, derived: int = 0) -> Self:
         X, y = validate_data(self, X, y, dtype=np.float64, order="C", y_numeric=True, ensure_min_samples=2)
         check_consistent_length(X, groups)
         index = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
+        names = tuple(f"x{column}" for column in range(X.shape[1]))
         with single_threaded():  # threads would change the order of sums, and so the model
-            self.predictor_ = self._train(X, y.astype(np.float64), index)
+            self.predictor_ = self._train(Samples(X, y.astype(float), index, names, time, derived=derived))
         return self
 
     def predict(self, X: Any) -> Floats:
         check_is_fitted(self, "predictor_")
         return self.predictor_.predict(validate_data(self, X, dtype=np.float64, order="C", reset=False))
 
-    def _train(self, X: Floats, y: Floats, groups: Ints) -> Predictor:
+    def _train(self, samples: Samples) -> Predictor:
         raise NotImplementedError
 
     def _require(self, **ranges: tuple[float, float]) -> None:

@@ -1,17 +1,20 @@
 """A deep network in numpy: layer normalisation, ReLU, dropout, Adam and early stopping."""
 
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from mixopt.surrogates.arrays import Floats, Ints, varies
+from mixopt.surrogates.arrays import Floats, varies
 from mixopt.surrogates.estimators.compiled import CompiledRegressor, standardise, validation_rows
 from mixopt.surrogates.predictors.network import NORM_FLOOR, Network
+from mixopt.surrogates.samples import Samples
 
 CHECK_EVERY = 20  # steps between looks at the validation error
 _VALIDATION_ROWS = 2000
 
 
+@dataclass(eq=False, repr=False)
 class DeepNetwork(CompiledRegressor):
     """`depth` hidden layers of `width` units.
 
@@ -19,44 +22,31 @@ class DeepNetwork(CompiledRegressor):
     held-out groups without a gain, and the best weights are restored. `validation_curve_` has the RMSEs.
     """
 
-    def __init__(
-        self,
-        width: int = 48,
-        depth: int = 3,
-        dropout: float = 0.05,
-        learning_rate: float = 0.01,
-        weight_decay: float = 0.05,
-        batch_size: int = 64,
-        max_steps: int = 3000,
-        patience: int = 40,
-        validation_fraction: float = 0.15,
-        random_state: int | None = 0,
-    ) -> None:
-        self.width = width
-        self.depth = depth
-        self.dropout = dropout
-        self.learning_rate = learning_rate
-        self.weight_decay = weight_decay
-        self.batch_size = batch_size
-        self.max_steps = max_steps
-        self.patience = patience
-        self.validation_fraction = validation_fraction
-        self.random_state = random_state
+    width: int = 48
+    depth: int = 3
+    dropout: float = 0.05
+    learning_rate: float = 0.01
+    weight_decay: float = 0.05
+    batch_size: int = 64
+    max_steps: int = 3000
+    patience: int = 40
+    validation_fraction: float = 0.15
+    random_state: int | None = 0
 
-    def _train(self, X: Floats, y: Floats, groups: Ints) -> Network:
+    def _train(self, samples: Samples) -> Network:
         self._require(width=(2, 2049), depth=(1, 33), dropout=(0, 1), validation_fraction=(0, 1))
         self._require(batch_size=(1, np.inf), max_steps=(CHECK_EVERY, np.inf), learning_rate=(0, np.inf))
         rng = np.random.default_rng(self.random_state)
-        scores, centre, spread = standardise(X)
-        target, y_centre, y_spread = standardise(y)
-        held = validation_rows(groups, self.validation_fraction, rng)
+        scores, centre, spread = standardise(samples.X)
+        target, y_centre, y_spread = standardise(samples.y)
+        held = validation_rows(samples.groups, self.validation_fraction, rng)
         training, validation = np.flatnonzero(~held), rng.permutation(np.flatnonzero(held))[:_VALIDATION_ROWS]
 
-        sizes = [X.shape[1], *[self.width] * self.depth, 1]
+        sizes = [samples.X.shape[1], *[self.width] * self.depth, 1]
         (flat, network), (gradient, slopes) = blank_network(sizes), blank_network(sizes)
         for weights in network.weights[:-1]:
             weights[:] = rng.normal(0, len(weights) ** -0.5, weights.shape)
-        network.weights[0][~varies(X)] = 0
+        network.weights[0][~varies(samples.X)] = 0
         # Or normalising would hide the size of the inputs.
         network.biases[0][:] = rng.normal(0, 1, self.width)
         for gains in network.gains:

@@ -1,39 +1,12 @@
 """Our Gaussian process as a scikit-learn estimator."""
 
-from typing import Any, Self
-
-import numpy as np
-
-from mixopt.surrogates.arrays import Floats, Ints
 from mixopt.surrogates.estimators.compiled import CompiledRegressor
 from mixopt.surrogates.estimators.process_fit import Prior, Process
 from mixopt.surrogates.predictors.base import Predictor
 from mixopt.surrogates.samples import Samples
 
 
-class StructuredRegressor(CompiledRegressor):
-    """An estimator that gains from knowing which input is time and which inputs are derived."""
-
-    _time: int | None
-
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Fit to X (rows, inputs) and y (rows,). Rows that share a label in `groups` share some of their error."""
-        self._time, self._derived = None, 0
-        return super().fit(X, y, groups)
-
-    def fit_samples(self, samples: Samples) -> Self:
-        self._time, self._derived = samples.time, samples.derived
-        return super().fit(samples.X, samples.y, samples.groups)
-
-    def _train(self, X: Floats, y: Floats, groups: Ints) -> Predictor:
-        names = tuple(map(str, np.arange(X.shape[1])))
-        return self._train_on(Samples(X, y, groups, names, time=self._time, derived=self._derived))
-
-    def _train_on(self, samples: Samples) -> Predictor:
-        raise NotImplementedError
-
-
-class GaussianProcess(StructuredRegressor):
+class GaussianProcess(CompiledRegressor):
     """A Matern kernel over a trend, on a learnt power of the response.
 
     `rough` takes Matern 1/2 in place of 3/2. `relevance` is the prior's standard deviation of the inputs' log
@@ -46,7 +19,7 @@ class GaussianProcess(StructuredRegressor):
         self.relevance = relevance
         self.random_state = random_state
 
-    def _train_on(self, samples: Samples) -> Predictor:
+    def _train(self, samples: Samples) -> Predictor:
         self._require(relevance=(0, 3))
         prior = Prior(rough=bool(self.rough), length=2.0 if self.rough else 0.75, relevance=self.relevance)
         fitted = Process(samples, self.random_state).fit(prior)

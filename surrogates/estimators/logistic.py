@@ -3,12 +3,13 @@
 import numpy as np
 from scipy.optimize import least_squares
 
-from mixopt.surrogates.arrays import Floats, Ints
+from mixopt.surrogates.arrays import Floats
 from mixopt.surrogates.estimators.compiled import CompiledRegressor, standardise
 from mixopt.surrogates.estimators.terms import free_inputs
 from mixopt.surrogates.predictors.base import Predictor
 from mixopt.surrogates.predictors.polynomial import Plane
 from mixopt.surrogates.predictors.wrappers import LinkedOutput, sigmoid
+from mixopt.surrogates.samples import Samples
 
 
 class LogisticCurve(CompiledRegressor):
@@ -21,7 +22,8 @@ class LogisticCurve(CompiledRegressor):
     def __init__(self, alpha: float = 1e-4) -> None:
         self.alpha = alpha
 
-    def _train(self, X: Floats, y: Floats, groups: Ints) -> Predictor:
+    def _train(self, samples: Samples) -> Predictor:
+        X, y = samples.X, samples.y
         self._require(alpha=(0, np.inf))
         free = free_inputs(X)
         scores, centre, spread = standardise(X[:, free])

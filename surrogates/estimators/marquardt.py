@@ -1,13 +1,15 @@
 """A network of one hidden layer, trained by Levenberg-Marquardt."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from mixopt.surrogates.arrays import Floats, Ints, varies
+from mixopt.surrogates.arrays import Floats, varies
 from mixopt.surrogates.estimators.compiled import CompiledRegressor, standardise, validation_rows
 from mixopt.surrogates.predictors.network import Network
+from mixopt.surrogates.samples import Samples
 
 SWEEP_ROWS = 3000  # a larger table chooses its width on a sample
 _JACOBIAN_ROWS = 2048  # at a time, so that memory does not grow with the table
@@ -24,6 +26,7 @@ class WidthTrial(NamedTuple):
     validation_rmse: float
 
 
+@dataclass(eq=False, repr=False)
 class MarquardtNetwork(CompiledRegressor):
     """tanh units and a linear output, stopped on the error of held-out groups.
 
@@ -33,43 +36,32 @@ class MarquardtNetwork(CompiledRegressor):
     network in standardised units.
     """
 
-    def __init__(
-        self,
-        hidden: int | None = None,
-        max_hidden: int = 25,
-        decay: float = 0.5,
-        validation_fraction: float = 0.15,
-        patience: int = 6,
-        max_steps: int = 100,
-        final_steps: int = 10,
-        random_state: int | None = 0,
-    ) -> None:
-        self.hidden = hidden
-        self.max_hidden = max_hidden
-        self.decay = decay
-        self.validation_fraction = validation_fraction
-        self.patience = patience
-        self.max_steps = max_steps
-        self.final_steps = final_steps
-        self.random_state = random_state
+    hidden: int | None = None
+    max_hidden: int = 25
+    decay: float = 0.5
+    validation_fraction: float = 0.15
+    patience: int = 6
+    max_steps: int = 100
+    final_steps: int = 10
+    random_state: int | None = 0
 
-    def _train(self, X: Floats, y: Floats, groups: Ints) -> Network:
+    def _train(self, samples: Samples) -> Network:
         self._require(
             max_hidden=(1, 201), decay=(0, np.inf), validation_fraction=(0, 1), max_steps=(1, np.inf)
         )
         if self.hidden is not None:
             self._require(hidden=(1, 201))
         rng = np.random.default_rng(self.random_state)
-        scores, centre, spread = standardise(X)
-        target, y_centre, y_spread = standardise(y)
-        design = np.column_stack([scores, np.ones(len(y))])
-        held = validation_rows(groups, self.validation_fraction, rng)
+        scores, centre, spread = standardise(samples.X)
+        target, y_centre, y_spread = standardise(samples.y)
+        design = np.column_stack([scores, np.ones(len(samples.y))])
+        held = validation_rows(samples.groups, self.validation_fraction, rng)
         training, validation = Rows(design[~held], target[~held]), Rows(design[held], target[held])
         chosen = np.sort(rng.permutation(len(training.y))[:SWEEP_ROWS])
         sample = Rows(training.X[chosen], training.y[chosen])
 
         widths = range(1, self.max_hidden + 1) if self.hidden is None else [self.hidden]
-        live = np.r_[varies(X), True]
+        live = np.r_[varies(samples.X), True]
         trained = [
             self._descend(_initial(width, live, rng), sample, validation, self.max_steps) for width in widths
         ]

@@ -6,11 +6,12 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 from statsmodels.regression.linear_model import OLS
 
-from mixopt.surrogates.arrays import Floats, Ints, varies
+from mixopt.surrogates.arrays import varies
 from mixopt.surrogates.estimators.anova import Anova, analyse
 from mixopt.surrogates.estimators.compiled import CompiledRegressor
 from mixopt.surrogates.estimators.terms import candidate_terms, estimable, free_inputs
 from mixopt.surrogates.predictors.polynomial import Polynomial, term_values
+from mixopt.surrogates.samples import Samples
 
 
 class ResponseSurface(CompiledRegressor):
@@ -25,12 +26,12 @@ class ResponseSurface(CompiledRegressor):
     def __init__(self, degree: int = 2) -> None:
         self.degree = degree
 
-    def _train(self, X: Floats, y: Floats, groups: Ints) -> Polynomial:
+    def _train(self, samples: Samples) -> Polynomial:
+        X, y = samples.X, samples.y
         self._require(degree=(1, 4))
         centre = (X.max(axis=0) + X.min(axis=0)) / 2
         half_range = np.where(varies(X), np.ptp(X, axis=0) / 2, 1.0)
-        self.free_inputs_ = free_inputs(X)
-        terms = candidate_terms(X, self.free_inputs_, self.degree)
+        terms = candidate_terms(X, free_inputs(X), self.degree)
         design = term_values((X - centre) / half_range, terms)
         kept = estimable(design)
         self.aliased_ = np.delete(terms, kept, axis=0)

@@ -10,9 +10,7 @@ from mixopt.surrogates.estimators.compiled import standardise
 
 MAX_TERMS = 1000
 NEARLY_CONSTANT = 1e-3  # variance of a unit-length blend of standardised inputs: a spread of 3%
-ALIASED = (
-    1e-3  # share of a term's length that the earlier terms leave unexplained; less is rounding in the table
-)
+ALIASED = 1e-3  # share of a term's length that earlier terms leave unexplained; less is rounding
 
 
 def free_inputs(X: Floats) -> Ints:

@@ -12,14 +12,11 @@ from mixopt.surrogates.predictors.base import Predictor, in_batches
 class Plane(Predictor, tag="plane", state="weights intercept"):
     weights: Floats
     intercept: float
+    cost = 0.02
     smooth = True
 
     def predict(self, X: Floats) -> Floats:
         return X @ self.weights + self.intercept
-
-    @property
-    def cost(self) -> float:
-        return 0.02
 
 
 @dataclass(frozen=True, eq=False)

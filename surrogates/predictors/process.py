@@ -42,9 +42,9 @@ class ProcessMean(
 
     def predict(self, X: Floats) -> Floats:
         X = checked_rows(X, self.inputs)
-        out = np.empty(len(X))
-        _mean(X, self.columns, self.time, self.shape, self.points, self.times, self.weights, self.rough, out)
-        return out
+        return _mean(
+            X, (self.columns, self.shape, self.points, self.times, self.weights), self.time, self.rough
+        )
 
     def trend(self) -> "ProcessMean":
         """All but the Matern part."""
@@ -58,19 +58,10 @@ class ProcessMean(
 
 
 @kernel(fastmath=True)
-def _mean(
-    X: Floats,
-    columns: Ints,
-    time: int,
-    shape: Floats,
-    points: Floats,
-    times: Floats,
-    weights: Floats,
-    rough: bool,
-    out: Floats,
-) -> None:
+def _mean(X: Floats, arrays: tuple[np.ndarray, ...], time: int, rough: bool) -> Floats:
+    columns, shape, points, times, weights = arrays
     d, count = points.shape
-    point, terms = np.empty(d), np.empty(weights.shape[1])
+    out, point, terms = np.empty(len(X)), np.empty(d), np.empty(weights.shape[1])
     terms[-1] = 1.0
     cusp, rise = (CUSP, 0.0) if rough else (0.0, 1.0)
     for row in range(len(X)):
@@ -107,3 +98,4 @@ def _mean(
             for j in range(len(terms)):
                 after += terms[j] * weights[k + 1, j]
         out[row] = before + share * (after - before)
+    return out

@@ -50,7 +50,7 @@ class Sweep:
         self.columns = np.zeros((self.sizes.sum(), TEAM), np.uint32)
         self.splits = np.zeros((self.sizes.sum(), TEAM, 3), np.uint8)  # rank, first leaf, first on the right
         self.tables = np.zeros(((-(-self.sizes // (TABLE - 1))).sum(), TEAM, TABLE))
-        _pack(nodes, roots[order], place, self.sizes, self.columns, self.splits, self.tables)
+        _pack(nodes, roots[order], place, (self.sizes, self.columns, self.splits, self.tables))
         self._arrays = self.cuts, self.inputs, self.sizes, self.columns, self.splits, self.tables
         self._bytes = column * LANES
         self.cost = 0.04 + 0.000016 * self.columns.size
@@ -62,15 +62,8 @@ class Sweep:
 
 
 @kernel
-def _pack(
-    nodes: Nodes,
-    roots: Ints,
-    place: Ints,
-    sizes: Ints,
-    columns: np.ndarray,
-    splits: np.ndarray,
-    tables: Floats,
-) -> None:
+def _pack(nodes: Nodes, roots: Ints, place: Ints, packed: tuple[np.ndarray, ...]) -> None:
+    sizes, columns, splits, tables = packed
     feature, _, left, right, value, _ = nodes
     waiting = np.empty((MAX_LEAVES, 2), np.int64)  # right children, with their parents' places in `splits`
     leaves = np.empty(MAX_LEAVES)

@@ -16,7 +16,9 @@ SWEEP_UP_TO = 128  # leaves in the average tree: a sweep's work grows with the l
 
 
 @dataclass(frozen=True, eq=False)
-class TreeEnsemble(Predictor, tag="trees", state="feature threshold left right value roots offset inputs"):
+class TreeEnsemble(
+    Predictor, tag="tree_ensemble", state="feature threshold left right value roots offset inputs"
+):
     """`offset` plus one leaf's value from each tree. A row goes left where `x[feature] <= threshold`."""
 
     feature: Ints  # (nodes,); -1 at a leaf

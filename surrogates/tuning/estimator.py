@@ -1,8 +1,8 @@
 """A tuner and a model together, as one scikit-learn estimator."""
 
+from dataclasses import dataclass
 from typing import Any
 
-from mixopt.surrogates.arrays import Floats, Ints
 from mixopt.surrogates.catalogue import fit_estimator, make_estimator
 from mixopt.surrogates.conversion import require_compiled
 from mixopt.surrogates.estimators.compiled import CompiledRegressor
@@ -13,45 +13,25 @@ from mixopt.surrogates.tuning.search import tune
 from mixopt.surrogates.tuning.space import Space
 
 
+@dataclass(eq=False, repr=False)
 class TunedRegressor(CompiledRegressor):
     """Tunes a model of the catalogue on the rows given to `fit`, then fits it on all of them.
 
     `best_params_`, `best_estimator_` and `history_` tell what was found. The other arguments are `tune`'s.
     """
 
-    def __init__(
-        self,
-        model: str = "gradient_boosting",
-        tuner: str = "bayes",
-        fixed: dict[str, Any] | None = None,
-        space: Space | None = None,
-        trials: int | None = None,
-        loss: str | None = None,
-        random_state: int = 0,
-    ) -> None:
-        self.model = model
-        self.tuner = tuner
-        self.fixed = fixed
-        self.space = space
-        self.trials = trials
-        self.loss = loss
-        self.random_state = random_state
+    model: str = "gradient_boosting"
+    tuner: str = "bayes"
+    fixed: dict[str, Any] | None = None
+    space: Space | None = None
+    trials: int | None = None
+    loss: str | None = None
+    random_state: int = 0
 
-    def _train(self, X: Floats, y: Floats, groups: Ints) -> Predictor:
-        samples = Samples(X, y, groups, tuple(f"x{column}" for column in range(X.shape[1])))
-        search = tune(
-            samples,
-            self.model,
-            self.tuner,
-            self.random_state,
-            self.fixed,
-            space=self.space,
-            trials=self.trials,
-            loss=self.loss,
-            storage=storage_folder(),
-        )
+    def _train(self, samples: Samples) -> Predictor:
+        options = self.get_params(deep=False)
+        search = tune(samples, seed=options.pop("random_state"), storage=storage_folder(), **options)
         self.best_params_, self.history_ = search.settings, search.history
-        self.best_estimator_ = fit_estimator(
-            make_estimator(self.model, self.random_state, **search.settings), samples
-        )
+        estimator = make_estimator(self.model, self.random_state, **search.settings)
+        self.best_estimator_ = fit_estimator(estimator, samples)
         return require_compiled(self.best_estimator_, self.model, search.settings)

@@ -1,7 +1,7 @@
 """Optuna's tree-structured Parzen estimator and random search."""
 
 import logging
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
@@ -15,18 +15,9 @@ for _storage in ("_in_memory", "journal._storage"):
     logging.getLogger(f"optuna.storages.{_storage}").addFilter(lambda line: STUDY not in line.getMessage())
 
 
-def tpe_search(space: Space, seed: int) -> Generator[Settings, float, None]:
-    """Yields settings and is sent their errors."""
-    return _sample(space, optuna.samplers.TPESampler(seed=seed))
-
-
-def random_search(space: Space, seed: int) -> Generator[Settings, float, None]:
-    """Yields settings and is sent their errors."""
-    return _sample(space, optuna.samplers.RandomSampler(seed=seed))
-
-
-def _sample(space: Space, sampler: optuna.samplers.BaseSampler) -> Generator[Settings, float, None]:
-    study = optuna.create_study(study_name=STUDY, sampler=sampler)
+def optuna_search(sampler: Callable, space: Space, seed: int) -> Generator[Settings, float, None]:
+    """Yields the settings that this class of sampler proposes, and is sent their errors."""
+    study = optuna.create_study(study_name=STUDY, sampler=sampler(seed=seed))
     distributions = {name: _distribution(axis) for name, axis in space.items()}
     while True:
         trial = study.ask(distributions)

@@ -125,7 +125,7 @@ def _held_out_errors(columns: Any, order: Any, target: Any, rules: Rules, rng: A
             lists[0, inputs, outside] = row
             outside += weight[row] == 0
         _push(stack, 0, 0, inside, 0, outside, 0)
-        _grow(columns, lists, stack, features, goes_left, weight, pull, output, rules, rng)
+        _grow(columns, (lists, stack, features, goes_left, weight, pull, output), rules, rng)
         for row in range(rows):
             total[row] += output[row]
         scale = rules.rate if rules.rate else 1 / (tree + 1)
@@ -160,22 +160,12 @@ def _push(stack: Any, top: int, start: int, end: int, first: int, last: int, dep
 
 
 @kernel
-def _grow(
-    columns: Any,
-    lists: Any,
-    stack: Any,
-    features: Any,
-    goes_left: Any,
-    weight: Any,
-    pull: Any,
-    output: Any,
-    rules: Rules,
-    rng: Any,
-) -> None:
+def _grow(columns: Any, workspace: Any, rules: Rules, rng: Any) -> None:
     """One tree, depth first, from the root on the stack. Every row's leaf value goes to `output`.
 
     It is one function with unsigned indices, because calls and sign checks would cost as much as the work.
     """
+    lists, stack, features, goes_left, weight, pull, output = workspace
     inputs = len(features)
     top = 1
     while top:

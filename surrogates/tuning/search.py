@@ -3,10 +3,12 @@
 import math
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from optuna.samplers import RandomSampler, TPESampler
 
 from mixopt.surrogates.catalogue import fit_estimator, make_estimator
 from mixopt.surrogates.folds import Fold, group_folds
@@ -24,8 +26,8 @@ Tuner = Callable[[Space, int], Generator[Settings, float, None]]
 TUNERS: dict[str, Tuner] = {
     "bas": beetle.beetle_search,
     "bayes": bayes.bayesian_search,
-    "tpe": peers.tpe_search,
-    "random": peers.random_search,
+    "tpe": partial(peers.optuna_search, TPESampler),
+    "random": partial(peers.optuna_search, RandomSampler),
 }
 FINALISTS = 3
 PATIENCE = 200  # proposals in a row that were all tried before

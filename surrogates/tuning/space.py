@@ -145,10 +145,7 @@ def default_space(model: str, tuner: str, inputs: int) -> Space:
 
 # Trials by default. Models with few settings need fewer, and networks cost the most.
 TRIALS = {
-    "gradient_boosting": 70,
-    "random_forest": 70,
-    "extra_trees": 70,
-    "xgboost": 70,
+    **dict.fromkeys(("gradient_boosting", "random_forest", "extra_trees", "xgboost"), 70),
     "ann": 25,
     "deep_network": 12,
     "knn": 40,

@@ -36,7 +36,7 @@ FORMAT_2 = {
     "samples": "X y groups names time rising non_negative derived",
     "soft_distance": "columns scales points folds",
     "spread": "distance folds time origin offset ranges slopes extent scatter scores average shrinkage reference",
-    "trees": "feature threshold left right value roots offset inputs",
+    "tree_ensemble": "feature threshold left right value roots offset inputs",
     "unwarped": "inner power shift",
     "weighted_sum": "parts weights",
 }
