@@ -28,12 +28,16 @@ class BlackBox(Predictor):
 
     def shaped(self, X: Floats) -> Any:
         """The inputs in the form that the regressor was fitted on."""
-        if self._names is None and not self.labels:
+        # CatBoost refuses a category that is a float.
+        categories = (
+            dict.fromkeys(getattr(self.regressor, "get_cat_feature_indices", list)(), int) | self.labels
+        )
+        if self._names is None and not categories:
             return X
         frame = pd.DataFrame(X, columns=self._names)
-        for position, labels in self.labels.items():
-            frame[frame.columns[position]] = frame.iloc[:, position].map(labels)
-        return frame.to_numpy() if self._names is None else frame
+        for position, label in categories.items():
+            frame[frame.columns[position]] = frame.iloc[:, position].map(label)
+        return frame.to_numpy(object) if self._names is None else frame
 
     def predict(self, X: Floats) -> Floats:
         try:
@@ -89,7 +93,7 @@ def snapshot(regressor: Any) -> Any:
 
 def feature_names(regressor: Any) -> list[str] | None:
     """The columns that it was fitted on, or None if they had no names."""
-    for attribute in ("feature_names_in_", "feature_names_", "feature_name_"):  # the last: CatBoost, LightGBM
+    for attribute in ("feature_names_in_", "feature_names_", "feature_name_"):  # also CatBoost, LightGBM
         if (found := getattr(regressor, attribute, None)) is not None:
             names = [str(name) for name in found]
             numbered = all(name in (f"{i}", f"Column_{i}") for i, name in enumerate(names))
@@ -114,7 +118,7 @@ def _unfitted(fitted: Any) -> Any:
     if _library(fitted) == "catboost":  # `clone` fails on its lists, and `fit` may have named the categories
         given = {k: v for k, v in fitted.get_params().items() if k not in _CATBOOST_ROUNDS}
         given["eta" if "eta" in given else "learning_rate"] = fitted.learning_rate_
-        given |= {"iterations": fitted.tree_count_, "cat_features": tuple(fitted.get_cat_feature_indices())}
+        given |= {"iterations": fitted.tree_count_, "cat_features": fitted.get_cat_feature_indices() or None}
         quiet = {} if given.keys() & {"verbose", "silent", "logging_level"} else {"silent": True}
         return type(fitted)(**given | quiet | {"allow_writing_files": False})
     if (fresh := clone(fitted)) is fitted:  # frozen

@@ -132,6 +132,12 @@ def test_lightgbms_underscores_are_read_as_the_stated_formula():
     assert models.predict(TABLE).strength.tolist() == pytest.approx(fitted.predict(ratio))
 
 
+@pytest.mark.parametrize("rows", [X, TABLE.to_numpy(object)], ids=["named", "unnamed"])
+def test_catboost_gets_numbered_categories_as_integers(rows):
+    fitted = catboost(cat_features=["plant" if rows is X else 2]).fit(rows, y)
+    assert adopted(fitted).predict(TABLE).strength.tolist() == pytest.approx(fitted.predict(rows))
+
+
 @pytest.mark.parametrize("given_to_fit", [False, True])
 def test_catboost_gets_its_categories_as_text(given_to_fit):
     table, categories = TABLE.assign(plant=TABLE.plant.map("abcd".__getitem__)), {"cat_features": ["plant"]}

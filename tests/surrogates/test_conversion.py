@@ -170,7 +170,7 @@ class Doubled(linear_model.Ridge):
     [
         Doubled(),
         boosting(init=linear_model.Ridge()),
-        xgboost(booster="dart"),
+        xgboost(booster="dart", rate_drop=0.3),
         xgboost(missing=0.0),
         xgboost(objective="reg:quantileerror", quantile_alpha=np.array([0.1, 0.9])),
         make_pipeline(PolynomialFeatures(), linear_model.LinearRegression()),
