@@ -1,13 +1,14 @@
 """What a model is trained on."""
 
+import math
 from dataclasses import dataclass, replace
 
 from mixopt.surrogates.arrays import Floats, Ints
-from mixopt.surrogates.storage import Stored
+from mixopt.surrogates.stored import Stored
 
 
 @dataclass(frozen=True, eq=False)
-class Samples(Stored):
+class Samples(Stored, tag="samples", state="X y groups names time rising non_negative derived"):
     """Inputs, measurements and what is known of their structure."""
 
     X: Floats  # (rows, inputs), finite; categories are already one column of 0 or 1 per level
@@ -18,6 +19,11 @@ class Samples(Stored):
     rising: bool = False  # the response never falls along `time`
     non_negative: bool = False
     derived: int = 0  # the last this many inputs are optional functions of the others
+
+    @property
+    def floor(self) -> float:
+        """The least value that the response can take."""
+        return 0.0 if self.non_negative else -math.inf
 
     def take(self, rows: Ints) -> "Samples":
         return replace(self, X=self.X[rows], y=self.y[rows], groups=self.groups[rows])

@@ -85,7 +85,10 @@ def textbook(result: Result, time_limit: float) -> dict[str, Any]:
     """
     task = prepare(result.problem, result.models, result.seed)
     start = result.mixes.loc[result.recommended, task.region.names].to_numpy(float)
-    polytope, trees = task.region.polytope, next(iter(task.models.values())).surrogate.predictor
+    polytope, trees = (
+        task.region.polytope,
+        getattr(next(iter(task.models.values())).surrogate, "predictor", None),
+    )
     assert isinstance(trees, TreeEnsemble)
     highs, initial = highspy.Highs(), []
     highs.silent()

@@ -21,7 +21,7 @@ from mixopt.problems.problem import Problem, snapshot
 from mixopt.results.comparison import MIXES, ROWS, STUDIES
 from mixopt.results.terms import dimensions_of
 from mixopt.surrogates.catalogue import MODELS, make_estimator
-from mixopt.surrogates.cross_validation import Validation, cross_validate
+from mixopt.surrogates.cross_validation import CrossValidation, cross_validate
 from mixopt.surrogates.folds import Fold, group_folds
 from mixopt.surrogates.parallel import run_all
 from mixopt.surrogates.samples import Samples
@@ -130,7 +130,7 @@ def _splits(dataset: Dataset, seed: int) -> dict[str, list[Fold]]:
     return splits
 
 
-def _validate(entry: _Entry, folds: list[Fold], seed: int) -> Validation | str:
+def _validate(entry: _Entry, folds: list[Fold], seed: int) -> CrossValidation | str:
     """The validation, or the reason why there is none."""
     try:
         return cross_validate(entry.samples, folds, entry.model, seed, entry.settings, entry.tuner)
@@ -148,7 +148,7 @@ def _history(entry: _Entry, seed: int, storage: Any) -> pd.DataFrame | None:
     return pd.DataFrame({**entry.label, "tuner": entry.tuner, **search.history})
 
 
-def _scores(outcomes: dict[tuple[_Entry, str], Validation | str]) -> pd.DataFrame:
+def _scores(outcomes: dict[tuple[_Entry, str], CrossValidation | str]) -> pd.DataFrame:
     rows = [
         {**entry.label, "split": split, **({"reason": found} if isinstance(found, str) else found.scores())}
         for (entry, split), found in outcomes.items()
@@ -181,7 +181,7 @@ def _leaderboard(scores: pd.DataFrame, entries: list[_Entry]) -> pd.DataFrame:
     return pd.concat([part.sort_values("rmse", kind="stable") for _, part in by_response], ignore_index=True)
 
 
-def _predictions(dataset: Dataset, outcomes: dict[tuple[_Entry, str], Validation | str]) -> pd.DataFrame:
+def _predictions(dataset: Dataset, outcomes: dict[tuple[_Entry, str], CrossValidation | str]) -> pd.DataFrame:
     parts = [
         pd.DataFrame({
             **entry.label,
@@ -193,7 +193,7 @@ def _predictions(dataset: Dataset, outcomes: dict[tuple[_Entry, str], Validation
             "predicted": found.predicted,
         })
         for (entry, split), found in outcomes.items()
-        if isinstance(found, Validation)
+        if isinstance(found, CrossValidation)
     ]  # fmt: skip
     return _stack(parts, ["split", "row", "mix", "fold", "measured", "predicted"])
 

@@ -19,9 +19,9 @@ from mixopt.problems.formulas.expression import Reading
 from mixopt.problems.problem import Problem, snapshot
 from mixopt.results.explanation import ResponseExplanation
 from mixopt.results.terms import dimensions_of
+from mixopt.surrogates.calibrated import CalibratedSurrogate
 from mixopt.surrogates.catalogue import fit_estimator, make_estimator
 from mixopt.surrogates.explanation.shapley import shapley_values
-from mixopt.surrogates.surrogate import Surrogate
 
 SHAP_ROWS = 200
 BACKGROUND_ROWS = 64
@@ -141,7 +141,7 @@ def _explain(
 
     rows = list(map(str, dataset.rows[view.rows]))
     suspects = weights = anova = None
-    if isinstance(surrogate := view.surrogate, Surrogate):
+    if isinstance(surrogate := view.surrogate, CalibratedSurrogate):
         suspects = tables.suspect_table(surrogate, rows)
         if surrogate.model == "ann":
             weights = tables.connection_table(surrogate, seed)

@@ -7,6 +7,7 @@ import numpy as np
 
 from mixopt.surrogates.arrays import Bools, Floats, Ints
 from mixopt.surrogates.distances import least_distances, single
+from mixopt.surrogates.stored import Stored
 
 MAX_ANCHORS = 1000
 EDGE = 1.001  # of distance, with room for single precision
@@ -15,7 +16,7 @@ TYPICAL_GAP = 0.8  # the quantile of tested mixes' distances to their nearest ne
 
 
 @dataclass(frozen=True, eq=False)
-class ApplicabilityDomain:
+class ApplicabilityDomain(Stored, tag="domain", state="inputs lower upper weights mixes numbers"):
     inputs: tuple[str, ...]  # formulas
     lower: Floats
     upper: Floats

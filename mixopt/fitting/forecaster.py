@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from mixopt.errors import ModelError
 from mixopt.fitting.assessment import Assessment
 from mixopt.fitting.domain import ApplicabilityDomain
 from mixopt.problems.formulas import expression as ex
@@ -14,13 +15,14 @@ from mixopt.problems.formulas.program import Program
 from mixopt.problems.formulas.requirements import Limit
 from mixopt.problems.formulas.vocabulary import Vocabulary
 from mixopt.surrogates.arrays import Floats
+from mixopt.surrogates.stored import Stored
 from mixopt.surrogates.surrogate import Forecast, Surrogate
 
 Box = Mapping[str, tuple[float, float]]
 
 
 @dataclass(frozen=True, eq=False)
-class ResponseModel:
+class ResponseModel(Stored, tag="response", state="inputs surrogate domain"):
     inputs: tuple[str, ...]  # formulas, in the surrogate's order
     surrogate: Surrogate
     domain: ApplicabilityDomain | None = None
@@ -62,6 +64,10 @@ class Forecaster:
             for reading in readings
             for level in [confidence or problem.confidence(reading.response)]
         ]
+        if any(level != 0.5 and not self._surrogates[plain[k]].has_bounds for k, level, _, _ in self._wanted):
+            raise ModelError(
+                "this regressor was taken at confidence = 0.5, so it has no bounds; fit it again"
+            )
         self._pairs = [(self._surrogates[each], self._programs[each]) for each in plain]
 
     @property

@@ -1,4 +1,4 @@
-"""The models file. The keys written here are its format, whatever the attributes are called."""
+"""The models file. The keys written here are part of its format, so they outlast any renaming."""
 
 from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
@@ -10,7 +10,6 @@ import pandas as pd
 from mixopt.data.dataset import Dataset
 from mixopt.errors import FileError, MixoptError, Place
 from mixopt.files import write_files
-from mixopt.fitting.domain import ApplicabilityDomain
 from mixopt.fitting.forecaster import ResponseModel
 from mixopt.notes import Note
 from mixopt.problems.problem import Problem
@@ -18,11 +17,7 @@ from mixopt.problems.spec.conditions import encode
 from mixopt.surrogates import storage
 from mixopt.units import split_quantity
 
-# Stored key -> attribute.
-_DOMAIN = {key: key for key in ("inputs", "lower", "upper", "weights", "mixes", "numbers")}
-_DATASET = {
-    key: key for key in ("columns", "mixes", "levels", "labels", "recorded", "volume_tolerance", "unvaried")
-}
+_DATASET = ("columns", "mixes", "levels", "labels", "recorded", "volume_tolerance", "unvaried")
 
 
 def write_models(
@@ -32,22 +27,18 @@ def write_models(
     dataset: Dataset | None,
     notes: Sequence[Note],
 ) -> None:
-    content: dict[str, Any] = {
+    content = {
         "problem": problem.to_dict(),
-        "responses": {},
-        "dataset": None,
+        "responses": responses,
         "notes": [note.to_dict() for note in notes],
     }
-    for name, model in responses.items():
-        domain = model.domain and {key: getattr(model.domain, name) for key, name in _DOMAIN.items()}
-        content["responses"][name] = {"inputs": model.inputs, "surrogate": model.surrogate, "domain": domain}
     if dataset is not None:
         place = {
             "file": dataset.origin.file,
             "sheet": dataset.origin.sheet,
             "rows": list(map(str, dataset.rows)),
         }
-        content["dataset"] = place | {key: getattr(dataset, name) for key, name in _DATASET.items()}
+        content["dataset"] = place | {key: getattr(dataset, key) for key in _DATASET}
     try:
         write_files({path: storage.dumps(content)})
     except ValueError as error:
@@ -60,22 +51,10 @@ def read_models(path: Path) -> tuple[Problem, dict[str, ResponseModel], Dataset 
         problem = Problem.model_validate(content["problem"])
         if "evidence" in content:
             content = _from_format_1(content, problem)
-        responses = {
-            name: ResponseModel(
-                each["inputs"],
-                each["surrogate"],
-                (domain := each["domain"])
-                and ApplicabilityDomain(**{name: domain[key] for key, name in _DOMAIN.items()}),
-            )
-            for name, each in content["responses"].items()
-        }
-        if (data := content["dataset"]) is not None:
-            data = Dataset(
-                Place(data["file"], data["sheet"]),
-                pd.Index(data["rows"]),
-                **{name: data[key] for key, name in _DATASET.items()},
-            )
-        return problem, responses, data, tuple(map(Note.from_dict, content["notes"]))
+        if (data := content.get("dataset")) is not None:
+            fields = {key: data[key] for key in _DATASET}
+            data = Dataset(Place(data["file"], data["sheet"]), pd.Index(data["rows"]), **fields)
+        return problem, content["responses"], data, tuple(map(Note.from_dict, content["notes"]))
     except OSError as error:
         raise FileError.at(path, error.strerror) from None
     except (ValueError, KeyError, TypeError, AttributeError, MixoptError) as error:

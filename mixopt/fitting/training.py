@@ -6,20 +6,18 @@ from typing import Any
 import numpy as np
 
 from mixopt.data.checks import check_can_design
-from mixopt.data.dataset import Dataset
 from mixopt.data.loading import read_results
 from mixopt.data.reader import Source
 from mixopt.errors import ArgumentError, ModelError, Place, ProblemError, did_you_mean
 from mixopt.files import cache_folder
-from mixopt.fitting import regressors
 from mixopt.fitting.cache import cached
 from mixopt.fitting.forecaster import ResponseModel
 from mixopt.fitting.inputs import ModelInputs
 from mixopt.fitting.models import Models
+from mixopt.fitting.regressors import adopt
 from mixopt.notes import Note
 from mixopt.problems.problem import Problem, snapshot
-from mixopt.surrogates.samples import Samples
-from mixopt.surrogates.surrogate import Surrogate
+from mixopt.surrogates.calibrated import CalibratedSurrogate
 
 GivenModels = Models | Mapping[str, Any] | None
 
@@ -51,7 +49,7 @@ def _fit(problem: Problem, data: Source | None, seed: int, own: dict[str, Any]) 
     responses, notes = {}, [] if dataset is None else list(dataset.notes)
     for name in problem.responses:
         if name in own:
-            responses[name] = _adopt(problem, dataset, name, own[name], seed)
+            responses[name] = adopt(problem, dataset, name, own[name], seed)
         elif dataset is None:
             raise ProblemError(
                 "the problem has responses but no test results: name a file under [data]", Place(key="data")
@@ -124,7 +122,7 @@ def _train(inputs: ModelInputs, seed: int) -> ResponseModel:
     response, samples = inputs.response, inputs.samples()
     stated = inputs.problem.responses[response]
 
-    def train_now() -> Surrogate:
+    def train_now() -> CalibratedSurrogate:
         from mixopt.surrogates.training import train
         from mixopt.surrogates.tuning.nested import resuming
 
@@ -138,30 +136,3 @@ def _train(inputs: ModelInputs, seed: int) -> ResponseModel:
 
     surrogate = cached((samples, stated.model, stated.tuner, stated.settings, seed), train_now)
     return ResponseModel(samples.names, surrogate, inputs.domain(inputs.own()))
-
-
-def _adopt(
-    problem: Problem, dataset: Dataset | None, response: str, regressor: Any, seed: int
-) -> ResponseModel:
-    formulas = regressors.regressor_inputs(problem, response, regressor)
-    foreign = regressors.wrap(problem, regressor, formulas, {} if dataset is None else dataset.levels)
-    predictor = regressors.compiled(foreign)
-    plain = problem.confidence(response) == 0.5
-    if dataset is None or (plain and not problem.search.stay_near_data):
-        if not plain:
-            raise ModelError(
-                f"bounds on {response} need its test results under [data]; without, set confidence = 0.5"
-            )
-        return ResponseModel(tuple(formulas), regressors.Uncalibrated(predictor))
-    inputs = ModelInputs(problem, dataset, response)
-    domain = inputs.domain(inputs.one_hot(formulas))
-    if plain:
-        return ResponseModel(tuple(formulas), regressors.Uncalibrated(predictor), domain)
-    from mixopt.surrogates.training import calibrate
-
-    time = formulas.index(problem.age) if problem.age in formulas else None
-    samples = Samples(inputs.values(formulas), inputs.results, inputs.dataset.mixes, tuple(formulas), time)
-    held_out = regressors.cross_validate(foreign, samples, seed)
-    return ResponseModel(
-        tuple(formulas), calibrate(predictor, samples, held_out, regressors.MODEL_NAME), domain
-    )

@@ -189,7 +189,7 @@ def _taylor(measured: np.ndarray, predicted: dict[str, np.ndarray], scale: Scale
 def _tuning(trials: pd.DataFrame, scale: Scale) -> Chart:
     traces, first = [], trials.iloc[0]
     for rehearsed, own in trials.groupby("rehearsed"):
-        kind, colour = ("Rehearsal", c.ORANGE) if rehearsed else ("Trial", c.BLUE)
+        kind, colour = ("Proxy trial", c.ORANGE) if rehearsed else ("Trial", c.BLUE)
         number, error, best = (own[key].to_numpy(float) for key in ("trial", "error", "best"))
         error, best = (np.where(np.isfinite(each), each, np.nan) for each in (error, best))
         traces.append(c.points(number, error, colour, 6, {"symbol": "circle-open"}, name=kind))

@@ -5,9 +5,8 @@ from itertools import product
 
 import numpy as np
 
-from mixopt.surrogates.arrays import Floats
+from mixopt.surrogates.arrays import Floats, Predict
 from mixopt.surrogates.catalogue import fit_estimator, make_estimator
-from mixopt.surrogates.explanation.shapley import Predict
 from mixopt.surrogates.predictors.network import Network
 from mixopt.surrogates.samples import Samples
 
@@ -34,7 +33,7 @@ def sweep_importance(curves: Sequence[Floats]) -> Floats:
 
 
 def connection_weights(network: Network) -> Floats:
-    """Per input, the sum of input-to-hidden times hidden-to-output weights, as a signed share."""
+    """Olden's importance: per input, the sum of its paths' weight products, as a signed share."""
     first, second = network.weights
     return shares(first @ second[:, 0])
 

@@ -35,7 +35,7 @@ class Wrapper(Predictor):
 
 
 @dataclass(frozen=True, eq=False)
-class RescaledInputs(Wrapper):
+class RescaledInputs(Wrapper, tag="rescaled_inputs", state="inner shift divisor factor offset"):
     """`inner` on (x - shift) / divisor * factor + offset, which rounds just as scikit-learn's scalers do."""
 
     shift: Floats | float = 0.0
@@ -54,7 +54,7 @@ class RescaledInputs(Wrapper):
 
 
 @dataclass(frozen=True, eq=False)
-class LinkedOutput(Wrapper):
+class LinkedOutput(Wrapper, tag="linked_output", state="inner link scale offset"):
     """offset + scale * link(inner(x)), for the link "identity", "exp" or "logistic"."""
 
     link: str = "identity"
@@ -66,11 +66,25 @@ class LinkedOutput(Wrapper):
 
 
 @dataclass(frozen=True, eq=False)
-class SumOfParts(Predictor):
-    parts: tuple[Predictor, ...]
+class Unwarped(Wrapper, tag="unwarped", state="inner power shift"):
+    """y, from a model of (y + shift) ** power. With a power of exactly 1, y may be negative."""
+
+    power: float
+    shift: float
 
     def predict(self, X: Floats) -> Floats:
-        return sum((part.predict(X) for part in self.parts), np.zeros(len(X)))
+        warped = self.inner.predict(X)
+        return (warped if self.power == 1 else np.maximum(warped, 0.0) ** (1 / self.power)) - self.shift
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedSum(Predictor, tag="weighted_sum", state="parts weights"):
+    parts: tuple[Predictor, ...]
+    weights: Floats | tuple[float, ...]
+
+    def predict(self, X: Floats) -> Floats:
+        pairs = zip(self.weights, self.parts, strict=True)
+        return sum((weight * part.predict(X) for weight, part in pairs), np.zeros(len(X)))
 
     @property
     def cost(self) -> float:
@@ -81,4 +95,4 @@ class SumOfParts(Predictor):
         return all(part.smooth for part in self.parts)
 
     def within(self, lower: Floats, upper: Floats) -> Predictor:
-        return SumOfParts(tuple(part.within(lower, upper) for part in self.parts))
+        return replace(self, parts=tuple(part.within(lower, upper) for part in self.parts))
