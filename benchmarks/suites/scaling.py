@@ -4,11 +4,11 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
+import tomlkit
 
 from mixopt.benchmarks.harness import Findings, Settings
 from mixopt.benchmarks.processes import MIXOPT, measure
 from mixopt.benchmarks.synthetic import synthetic_problem, synthetic_table
-from mixopt.drafting import toml_text
 
 MODELS, ROWS, MATERIALS = ("auto", "gradient_boosting", "random_forest", "ann"), (500, 5000, 50_000), 7
 
@@ -19,9 +19,7 @@ def run(settings: Settings) -> Findings:
         folder = Path(name)
         for model in ("linear",) if settings.quick else MODELS:
             stated = synthetic_problem(MATERIALS, model).to_dict() | {"data": {"file": "table.csv"}}
-            (folder / "problem.toml").write_text(
-                "\n".join(toml_text.line(key, value) for key, value in stated.items())
-            )
+            (folder / "problem.toml").write_text(tomlkit.dumps(stated))
             times: list[float] = []
             for count in (100,) if settings.quick else (100, *ROWS):  # the first only compiles the kernels
                 synthetic_table(MATERIALS, count).to_csv(folder / "table.csv", index=False)

@@ -4,6 +4,9 @@ import os
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import tomlkit
 
 from mixopt.data import checks
 from mixopt.data.reader import check_upright, hints_in
@@ -12,7 +15,6 @@ from mixopt.drafting.draft import Draft, first_draft
 from mixopt.drafting.envelope import Envelope
 from mixopt.drafting.guesses import guess_columns, ingredient_in, with_role
 from mixopt.drafting.selection import name_apart, select_inputs, select_responses
-from mixopt.drafting.toml_text import comment, line, value
 from mixopt.errors import MixoptError, TableError
 from mixopt.fitting.observations import observe
 from mixopt.problems.problem import Problem
@@ -99,10 +101,8 @@ def _write(draft: Draft, file: Path, family: list[str], left_out: dict[str, str]
     content = draft.content
 
     def lines(table: dict, remarked: bool = True) -> list[str]:
-        return [
-            line(name, item, "; ".join(draft.remarks.get(name, ())) if remarked else "")
-            for name, item in table.items()
-        ]
+        remarks = draft.remarks if remarked else {}
+        return [line(name, item, "; ".join(remarks.get(name, ()))) for name, item in table.items()]
 
     data = dict(content["data"])
     columns = data.pop("columns")
@@ -117,9 +117,7 @@ def _write(draft: Draft, file: Path, family: list[str], left_out: dict[str, str]
             f'The envelope of {which}. Add your own, such as "strength >= 40"'
             + (' or "slump >= 100 mm".' if unit else ".")
         ),
-        "limits = [",
-        *(f"  {value(limit)}," for limit in content["limits"]),
-        "]",
+        f"limits = {tomlkit.item(content['limits']).multiline(True).as_string()}",
         "",
         "[data]",
         *lines(data),
@@ -127,7 +125,7 @@ def _write(draft: Draft, file: Path, family: list[str], left_out: dict[str, str]
         "[data.columns]",
         *lines(columns, remarked=False),
         *([comment("Left out:")] if left_out else []),
-        *(comment(f"  {value(title)}: {reason}") for title, reason in left_out.items()),
+        *(comment(f"  {tomlkit.string(title).as_string()}: {reason}") for title, reason in left_out.items()),
     ]
     amounts = "in the table's own unit" if content.get("basis") else "in kg/m3"
     introductions = {
@@ -142,3 +140,23 @@ def _write(draft: Draft, file: Path, family: list[str], left_out: dict[str, str]
         if content[name]:
             parts += ["", *map(comment, introduction), f"[{name}]", *lines(content[name])]
     return "\n".join([*parts, ""])
+
+
+def comment(text: str) -> str:
+    """A line break in a user's header must not end the comment."""
+    return "# " + "".join(character if character.isprintable() else " " for character in text)
+
+
+def line(name: str, value: Any, remark: str = "") -> str:
+    return tomlkit.dumps({name: _inline(value)}).rstrip() + (f"  {comment(remark)}" if remark else "")
+
+
+def _inline(value: Any) -> Any:
+    """Tables on one line, and whole numbers without a point."""
+    if isinstance(value, dict):
+        table = tomlkit.inline_table()
+        table.update({name: _inline(each) for name, each in value.items()})
+        return table
+    if isinstance(value, list | tuple):
+        return [_inline(each) for each in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value

@@ -13,8 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mixopt.data.reader import Field, read_table
-from mixopt.drafting.problem_file import start_problem
-from mixopt.drafting.toml_text import comment, line
+from mixopt.drafting.problem_file import comment, line, start_problem
 from mixopt.errors import MixoptError
 from mixopt.problems.spec.data_source import DataSource
 
