@@ -8,8 +8,8 @@ from dataclasses import replace
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from mixopt.errors import MixoptError, Place, TableError, did_you_mean
+from mixopt.tables.cell_formats import BinaryFormats, ZippedFormats
 from mixopt.tables.grid import Grid, check_size
-from mixopt.tables.packages import Package
 
 MAX_SHEETS = 200
 
@@ -19,7 +19,9 @@ class Workbook:
         self.origin = origin
         self._cells = 0  # of the sheets read so far
         with self._reading():
-            self._package = Package(origin, content) if content.startswith(b"PK") else None
+            self._formats = (
+                ZippedFormats(origin, content) if content.startswith(b"PK") else BinaryFormats(content)
+            )
             self._book = CalamineWorkbook.from_filelike(io.BytesIO(content))
             sheets = [each for each in self._book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
         if len(sheets) > MAX_SHEETS:
@@ -41,11 +43,10 @@ class Workbook:
 
     def grid(self, name: str) -> Grid:
         origin = replace(self.origin, sheet=name) if len(self.names) > 1 else self.origin
-        package = self._package
         check_size(self.origin, 1, 1, self._cells)
         with self._reading():
-            percents = package.survey(name, origin) if package else []
-            has_merges = package is None or package.ods is None
+            percents = self._formats.percentages(name, origin)
+            has_merges = isinstance(self._formats, BinaryFormats) or self._formats.ods is None
             sheet = self._book.get_sheet_by_name(name, load_merged_cells=has_merges)
             if sheet.end is None:
                 return Grid(origin, [], sheet=name)

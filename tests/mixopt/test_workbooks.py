@@ -110,6 +110,17 @@ def test_a_cell_shown_as_a_percentage_is_one(tmp_path):
     assert read(path, ash).frame["ash"].item() == 12.5
 
 
+@pytest.mark.parametrize(("shown", "expected"), [("0%", 12.5), ("0.0%", 12.5), ('0.000"%"', 0.125)])
+def test_a_percentage_in_xls_is_one_too(tmp_path, shown, expected):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("a")
+    for j, (header, cell, style) in enumerate([("Cement", 350, "0"), ("Ash (%)", 0.125, shown)]):
+        sheet.write(0, j, header)
+        sheet.write(1, j, cell, xlwt.easyxf(num_format_str=style))
+    book.save(tmp_path / "a.xls")
+    assert read(tmp_path / "a.xls", [Field("ash", "number", "%")]).frame["ash"].item() == expected
+
+
 def test_a_far_cell_is_refused_and_far_formatting_is_not(tmp_path):
     def colour(sheet):
         sheet["XFD1048576"].number_format = "0.00"
@@ -117,6 +128,9 @@ def test_a_far_cell_is_refused_and_far_formatting_is_not(tmp_path):
     assert len(read(save(tmp_path / "a.xlsx", {"a": ROWS}, colour)).frame) == 2
     with pytest.raises(MixoptError, match="spans more than"):
         read(save(tmp_path / "b.xlsx", {"a": ROWS}, lambda sheet: sheet.cell(400_000, 900, 1)))
+    # The library would allocate these 90 million cells, which are within its own limit.
+    with pytest.raises(MixoptError, match="spans more than 10,000,000 cells"):
+        read(save(tmp_path / "c.xlsx", {"a": ROWS}, lambda sheet: sheet.cell(100_000, 900, 1)))
     repeat = b'<table:table-row table:number-rows-repeated="900000000">'
     path = rewrite(
         save(tmp_path / "a.ods", {"a": ROWS}),

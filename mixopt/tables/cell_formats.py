@@ -1,7 +1,7 @@
-"""A look inside xlsx and ods files for what the workbook library does not tell.
+"""What python-calamine does not tell of a workbook: a sheet's size, and its cells shown as percentages.
 
-It fills the whole rectangle around a sheet's cells, so the size has to be known first; and it gives a cell shown
-as 45% as a bare 0.45.
+It gives 45% as a bare 0.45, and allocates the whole rectangle around a sheet's values, up to gigabytes. For xlsx
+and ods the XML is streamed here: openpyxl is slower, and refuses or misreads files that calamine opens.
 """
 
 import io
@@ -20,11 +20,33 @@ Places = list[tuple[int, int]]  # rows and columns, from 0
 MAX_TEXT = 4 * MAX_UNPACKED  # characters, once every repeat is written out
 
 # Without these, a sheet lies within column BZ and row 99,999, and needs no closer look.
-_FAR = re.compile(rb"""r\s*=\s*["'](?![A-B]?[A-Z]\d{1,5}["']|\d{1,5}["']|[A-Z]+\d+:)""")
+_FAR = re.compile(rb"""r(?<![:\w]r)\s*=\s*["'](?![A-B]?[A-Z]\d{1,5}["']|\d{1,5}["']|[A-Z]+\d+:)""")
 _UNPLACED = re.compile(rb"<(?:\w+:)?c(?! r=)[\s>]")
 
 
-class Package:
+class BinaryFormats:
+    """Of an xls file, whose format itself limits a sheet's size."""
+
+    def __init__(self, content: bytes) -> None:
+        import xlrd
+
+        options = {"on_demand": True, "ragged_rows": True, "ignore_workbook_corruption": True}
+        self.book = xlrd.open_workbook(
+            None, io.StringIO(), file_contents=content, formatting_info=True, **options
+        )
+
+    def percentages(self, sheet: str, origin: Place) -> Places:
+        formats = {key for key, each in self.book.format_map.items() if _is_percent(each.format_str or "")}
+        styles = {
+            each.xf_index for each in self.book.xf_list if each.format_key in formats and not each.is_style
+        }
+        rows = enumerate(self.book.sheet_by_name(sheet).get_rows() if styles else ())
+        return [(i, j) for i, row in rows for j, cell in enumerate(row) if cell.xf_index in styles]
+
+
+class ZippedFormats:
+    """Of an xlsx or ods file."""
+
     def __init__(self, origin: Place, content: bytes) -> None:
         self.origin = origin
         self.archive = zipfile.ZipFile(io.BytesIO(content))
@@ -42,7 +64,7 @@ class Package:
             raise TableError(f"{origin} is not a table: give CSV, TSV, xlsx, xls or ods", origin)
         self.ods = self._survey_ods() if "content.xml" in self.names else None
 
-    def survey(self, sheet: str, origin: Place) -> Places:
+    def percentages(self, sheet: str, origin: Place) -> Places:
         """Refuse the sheet if it is too large, and find its cells that are shown as percentages."""
         if self.ods is not None:
             return self.ods.get(sheet, [])
@@ -83,7 +105,7 @@ class Package:
         formats = {"9", "10"} | {
             each.get("numFmtId")
             for each in styles.iterfind("{*}numFmts/{*}numFmt")
-            if "%" in re.sub(r'"[^"]*"|[\\_].', "", each.get("formatCode", ""))
+            if _is_percent(each.get("formatCode", ""))
         }
         cell_styles = enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
         return {str(number) for number, style in cell_styles if style.get("numFmtId") in formats}
@@ -123,6 +145,11 @@ class Package:
 
         _parse(self._read("content.xml"), start, characters)
         return sheets
+
+
+def _is_percent(number_format: str) -> bool:
+    """A quoted or escaped sign is only a label."""
+    return "%" in re.sub(r'"[^"]*"|[\\_].', "", number_format)
 
 
 def _survey_xlsx(origin: Place, xml: bytes, percent_styles: set[str]) -> Places:
