@@ -3,10 +3,11 @@
 import atexit
 import gc
 import importlib
+import io
 import os
 import pkgutil
 import sys
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
@@ -28,6 +29,9 @@ def new_app(help: str) -> typer.Typer:
 
 
 def run(app: typer.Typer) -> None:
+    # Windows gives redirected output a legacy code page, which cannot spell many headers and limits.
+    for stream in (sys.stdout, sys.stderr):
+        cast(io.TextIOWrapper, stream).reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app()
     except (MixoptError, OSError, MemoryError) as error:
