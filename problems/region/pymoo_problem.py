@@ -7,8 +7,11 @@ from pymoo.core.problem import Problem
 from pymoo.core.repair import Repair
 from pymoo.core.sampling import Sampling
 
+from mixopt.problems.region.moves import SCALE, WIDTH
 from mixopt.problems.region.polytope import Polytope
 from mixopt.surrogates.arrays import Floats
+
+FIXED_RANGE = 1e-6  # as a share of the value
 
 
 class MixProblem(Problem):
@@ -21,6 +24,8 @@ class MixProblem(Problem):
 
     def __init__(self, names: list[str], polytope: Polytope, evaluator: Any, goals: int, soft: int) -> None:
         half = 0.499 * (polytope.choices > 0)  # the first and last choices get as much room as the others
+        # Algorithms divide by each variable's range, so a fixed one gets some, which the repair takes back.
+        half += FIXED_RANGE * polytope.box[SCALE] * (polytope.box[WIDTH] == 0)
         super().__init__(
             n_var=len(names),
             n_obj=goals,
