@@ -86,7 +86,8 @@ def _from_format_1(content: dict[str, Any], problem: Problem) -> dict[str, Any]:
             ),
             "volume_tolerance": data["volume_tolerance"] if data["per_cubic_metre"] else None,
         }
-    responses = {
-        name: each | {"domain": each["neighbourhood"]} for name, each in content["responses"].items()
-    }
+    responses = {}
+    for name, each in content["responses"].items():
+        domain = each["neighbourhood"] and ApplicabilityDomain(**each["neighbourhood"])
+        responses[name] = ResponseModel(each["inputs"], each["surrogate"], domain)
     return {"responses": responses, "dataset": data, "notes": [Note(text).to_dict() for text in notes]}
