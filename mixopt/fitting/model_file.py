@@ -10,6 +10,7 @@ import pandas as pd
 from mixopt.data.dataset import Dataset
 from mixopt.errors import FileError, MixoptError, Place
 from mixopt.files import write_files
+from mixopt.fitting.domain import ApplicabilityDomain
 from mixopt.fitting.forecaster import ResponseModel
 from mixopt.notes import Note
 from mixopt.problems.problem import Problem
