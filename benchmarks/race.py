@@ -28,5 +28,5 @@ def boosted_trees(trees: int = 800, seed: int = 0) -> Any:
 
 def race_model(trees: int = 800, seed: int = 0) -> Any:
     problem = race_problem()
-    table = pd.read_csv(str(problem.data.file))
+    table = pd.read_csv(str(problem.table.file))
     return boosted_trees(trees, seed).fit(table[problem.variables].to_numpy(), table["strength"])

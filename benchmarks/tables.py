@@ -65,7 +65,7 @@ def own_case(name: str, problem: Problem) -> Case:
     """Any problem's table, split five ways by mix."""
     dataset = read_results(problem)
     dataset = dataset.take(dataset.measured(next(iter(problem.responses))))
-    headers = {LABORATORY: problem.data.group, MIX_CODE: problem.data.mix, DATE: problem.data.date}
+    headers = {LABORATORY: problem.table.group, MIX_CODE: problem.table.mix, DATE: problem.table.date}
     frame = dataset.to_frame().reset_index(drop=True).assign(mix=dataset.mixes)
     frame = frame.assign(**{header: frame[label] for label, header in headers.items() if header})
     frame["fold"] = 0

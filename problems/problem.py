@@ -61,6 +61,6 @@ def load(path: str | PathLike) -> Problem:
         raise type(error)(f"{path}: {error}", replace(error.place, file=str(path))) from None
     except ValueError as error:
         raise ProblemError.at(path, error) from None
-    if problem.data.file is not None:
-        problem.data.file = path.absolute().parent / problem.data.file
+    for table in problem.tables:
+        table.file = table.file and path.absolute().parent / table.file
     return problem

@@ -98,8 +98,8 @@ class Table:
         means = rows.groupby("mix number")[list(problem.responses)].mean().loc[first["mix number"]]
         results = {name: means[name].to_numpy() for name in means}
         self.frame = dataset.to_frame().iloc[first.index].assign(**results).reset_index(drop=True)
-        if problem.data.group:
-            self.frame[problem.data.group] = "campaign"
+        if problem.table.group:
+            self.frame[problem.table.group] = "campaign"
         self.mixes = first[problem.variables].to_numpy(float)
         losses = Program([goal.loss for goal in goals], [*problem.variables, *readings])
         self.losses = losses(np.hstack([self.mixes, means[measured].to_numpy()]))

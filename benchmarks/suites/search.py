@@ -116,7 +116,7 @@ def _against_stock_process(seeds: range) -> dict[str, Any]:
     from sklearn.preprocessing import StandardScaler
 
     problem = mixopt.example("concrete")
-    table = pd.read_csv(str(problem.data.file))
+    table = pd.read_csv(str(problem.table.file))
     kernel = ConstantKernel() * Matern(3.0, nu=2.5) + WhiteKernel(0.05)
     process = make_pipeline(StandardScaler(), GaussianProcessRegressor(kernel, normalize_y=True))
     process.fit(table[problem.variables].to_numpy(), table["strength"])

@@ -69,8 +69,8 @@ def compare(
     for response in problem.responses:
         inputs = ModelInputs(problem, dataset, response)
         rivals, splits = [_entry(inputs, name, tuner) for name in names], _splits(inputs.dataset, seed)
-        if problem.data.group and STUDIES not in splits:
-            text = f"{response}: every result has the same {problem.data.group}, so none can be left out"
+        if problem.table.group and STUDIES not in splits:
+            text = f"{response}: every result has the same {problem.table.group}, so none can be left out"
             notes.append(Note(text, "one-laboratory"))
         entries += rivals
         jobs |= {(entry, split): folds for entry in rivals for split, folds in splits.items()}

@@ -32,7 +32,7 @@ def describe(
     if isinstance(mixes, dict | list | pd.Series):
         one = not isinstance(mixes, list) and not any(np.ndim(value) for _, value in mixes.items())
         mixes = pd.DataFrame([mixes] if one else mixes)
-    untrained = models is None and not problem.data.is_named
+    untrained = models is None and not problem.has_data
     trained = Models(problem, {}) if untrained else models_for(problem, models, seed)
     table = read_mixes(problem, mixes)
     vocabulary, scaled = table.vocabulary(problem), trained.as_tested(table)

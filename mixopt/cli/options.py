@@ -48,7 +48,11 @@ def open_models(problem: "Problem", file: Path | None, seed: int) -> "Models":
 
 def protect_inputs(outputs: Iterable[Path | None], problem: "Problem", *inputs: Path | None) -> None:
     """Refuse to write over the problem's table or another file that this command reads."""
-    sources = [path for path in (problem.data.file, *inputs) if path is not None and path.exists()]
+    sources = [
+        path
+        for path in (*(table.file for table in problem.tables), *inputs)
+        if path is not None and path.exists()
+    ]
     for path in outputs:
         if path is not None and path.exists() and any(path.samefile(source) for source in sources):
             raise FileError(

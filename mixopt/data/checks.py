@@ -44,10 +44,10 @@ def check_results(problem: Problem, dataset: Dataset) -> None:
 def check_analyses(problem: Problem, dataset: Dataset) -> None:
     for name, material in problem.materials.items():
         silica = dataset.columns.get(f"{name}.SiO2")
-        if silica is not None and material.kind in BINDER and 0 < silica.max() <= 1:
+        if silica is not None and material.kind in BINDER and 0 < np.nanmax(silica) <= 1:
             raise DataError.at(
                 dataset.origin,
-                f"{name}.SiO2 is at most {silica.max():g}; oxides are mass percent, not fractions",
+                f"{name}.SiO2 is at most {np.nanmax(silica):g}; oxides are mass percent, not fractions",
             )
 
 

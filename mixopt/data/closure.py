@@ -28,12 +28,12 @@ def volumes(problem: Problem, dataset: Dataset) -> Floats | None:
         return None
 
 
-def shortfalls(problem: Problem, dataset: Dataset) -> Floats:
-    """Cubic metres that each row lacks of 1 m3, with its air."""
-    return 1 - dataset.compute([filled_volume(dataset.vocabulary(problem), problem.data.air)])[:, 0]
+def shortfalls(problem: Problem, dataset: Dataset, air: float) -> Floats:
+    """Cubic metres that each row lacks of 1 m3, with its own air or else this fraction."""
+    return 1 - dataset.compute([filled_volume(dataset.vocabulary(problem), air)])[:, 0]
 
 
-def closed(problem: Problem, dataset: Dataset) -> Dataset:
+def closed(problem: Problem, dataset: Dataset, air: float) -> Dataset:
     """Test results at 1 m3, if their rows are whole concrete or mortar mixes."""
     filled = volumes(problem, dataset)
     if filled is None or (typical := float(np.median(filled))) < LEAST_VOLUME:
@@ -50,21 +50,21 @@ def closed(problem: Problem, dataset: Dataset) -> Dataset:
         if material.kind in AGGREGATE
     ]
     # A series with the same aggregates in every mix has no other way to reach 1 m3 inside its tested ranges.
-    gap = np.median(np.abs(shortfalls(problem, dataset)))
+    gap = np.median(np.abs(shortfalls(problem, dataset, air)))
     tolerance = (
         FINE_TOLERANCE
         if aggregates and gap > FINE_TOLERANCE + np.ptp(sum(aggregates)) / 2
         else VOLUME_TOLERANCE
     )
     unvaried = tuple(name for name in problem.materials if not np.ptp(dataset.columns[name]))
-    return at_unit_volume(problem, replace(dataset, unvaried=unvaried), tolerance)
+    return at_unit_volume(problem, replace(dataset, unvaried=unvaried), tolerance, air)
 
 
-def at_unit_volume(problem: Problem, dataset: Dataset, tolerance: float | None) -> Dataset:
+def at_unit_volume(problem: Problem, dataset: Dataset, tolerance: float | None, air: float) -> Dataset:
     """With rows that are further than `tolerance` from 1 m3 scaled to it."""
     if tolerance is None or (filled := volumes(problem, dataset)) is None:
         return dataset
-    lacking, dataset = shortfalls(problem, dataset), replace(dataset, volume_tolerance=tolerance)
+    lacking, dataset = shortfalls(problem, dataset, air), replace(dataset, volume_tolerance=tolerance)
     if not (far := (np.abs(lacking) > tolerance) & (filled > 0)).any():
         return dataset
     factor, first = 1 + far * lacking / np.where(far, filled, 1), dataset.place(int(far.argmax()))

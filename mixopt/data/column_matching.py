@@ -17,7 +17,7 @@ class Field:
     """A column to look for: under its header in `[data] columns`, else under its own name."""
 
     name: str
-    role: Literal["amount", "number", "age", "category", "label", "date", "result"]
+    role: Literal["amount", "formula", "number", "age", "category", "label", "date", "result"]
     unit: str | None = None  # what the values are wanted in
     specimen: str | None = None  # of a strength: "cube" or "cylinder"
     choices: tuple = ()  # of a category

@@ -29,6 +29,10 @@ class Dataset:
     mixes: Ints  # each row's mix: one recipe and curing, at any age
     levels: dict[str, tuple] = field(default_factory=dict)  # of each category, whose column holds their codes
     labels: dict[str, np.ndarray] = field(default_factory=dict)  # text or dates that are no model's input
+    own: str | None = None  # the laboratory label that answers are for
+    partial: dict[str, Floats] = field(
+        default_factory=dict
+    )  # inputs that only some rows give, with NaN elsewhere
     recorded: tuple[str, ...] = ()  # the columns that are formulas, such as "water / binder" or "slag.CaO"
     volume_tolerance: float | None = (
         None  # m3; rows further from 1 m3 were scaled. None if not per cubic metre
@@ -44,10 +48,20 @@ class Dataset:
         return self.origin.cell(self.rows[row])
 
     def take(self, rows: Ints) -> "Dataset":
-        columns, labels = (
-            {name: each[rows] for name, each in part.items()} for part in (self.columns, self.labels)
+        """An input that all of these rows give is no longer partial."""
+        columns, labels, partial = (
+            {name: each[rows] for name, each in part.items()}
+            for part in (self.columns, self.labels, self.partial)
         )
-        return replace(self, rows=self.rows[rows], mixes=self.mixes[rows], columns=columns, labels=labels)
+        columns |= {name: partial.pop(name) for name in self.partial if not np.isnan(partial[name]).any()}
+        return replace(
+            self,
+            rows=self.rows[rows],
+            mixes=self.mixes[rows],
+            columns=columns,
+            labels=labels,
+            partial=partial,
+        )
 
     def stack(self, names: Sequence[str]) -> Floats:
         """These columns side by side: (rows, names)."""
@@ -59,6 +73,11 @@ class Dataset:
         return X
 
     def no_column(self, name: str, header: str) -> TableError:
+        if name in self.partial:
+            row = self.place(int(np.isnan(self.partial[name]).argmax()))
+            return TableError.at(
+                row, f"it gives no {name}, as other rows do; add a column or a constant to its table"
+            )
         return TableError(
             f"{self.origin} has no column for '{name}'{did_you_mean(header, self.headers).rstrip('?')}. "
             f"Name its header under [data] columns or, for an input, give all rows one value "
@@ -68,7 +87,7 @@ class Dataset:
 
     def vocabulary(self, problem: Problem) -> Vocabulary:
         """In which a recorded formula stands for its column."""
-        return Vocabulary(problem, self.recorded)
+        return Vocabulary(problem, [text for text in self.recorded if text in self.columns])
 
     def compute(self, expressions: Sequence[ex.Sum]) -> Floats:
         names = ex.variables(*expressions)
@@ -78,9 +97,17 @@ class Dataset:
         """The rows that have a result for it."""
         return np.flatnonzero(~np.isnan(self.stack([response])[:, 0]))
 
+    def laboratories(self) -> tuple[Ints | None, int | None]:
+        """Each row's number and that of `own`, if it has rows here; or None twice if there is only one."""
+        if LABORATORY not in self.labels:
+            return None, None
+        names, numbers = np.unique(self.labels[LABORATORY], return_inverse=True)
+        own = names.tolist().index(self.own) if self.own in names.tolist() else None
+        return (numbers, own) if len(names) > 1 else (None, None)
+
     def to_frame(self) -> pd.DataFrame:
         """With categories as their levels."""
-        frame = pd.DataFrame(self.columns | self.labels, index=self.rows)
+        frame = pd.DataFrame(self.columns | self.partial | self.labels, index=self.rows)
         for name, levels in self.levels.items():
             frame[name] = frame[name].map({encode(level): level for level in levels})
         return frame

@@ -160,6 +160,13 @@ class Extraction:
             self._refuse(column, rows, (kinds == BLANK) | (kinds == ERROR), "")
         if field.role in ("category", "label"):
             return self._labels(column, rows, field.choices)
+        if (
+            field.role in ("amount", "formula")
+            and (excused := self._stated_otherwise[field.role][rows]).any()
+        ):
+            values = np.full(len(rows), np.nan)
+            values[~excused] = self._input(field, column, rows[~excused])
+            return values
         values = self._values(field, column, rows)
         if kinds.any():
             gaps = (kinds == BLANK) | (kinds == MARK)
@@ -189,6 +196,24 @@ class Extraction:
                 f"an {field.role} cannot be negative ({as_text(column.cells[row])})",
             )
         return values
+
+    @cached_property
+    def _stated_otherwise(self) -> dict[str, Bools]:
+        """Where results from papers stand beside weighed mixes: the rows that need no amounts, and no formulas."""
+        amounts, formulas = (
+            np.array([each.scan.kinds for f, each in self.inputs.items() if f.role == role]).reshape(
+                -1, len(self.sheet.labels)
+            )
+            for role in ("amount", "formula")
+        )
+        unweighed = (amounts != NUMBER).all(axis=0) & (formulas == NUMBER).all(axis=0)
+        mixed = (
+            self.tested
+            and not self.data.fill_down
+            and bool(len(amounts) and len(formulas) and unweighed.any())
+        )
+        weighed = (amounts == NUMBER).any(axis=0) & np.isin(formulas, (BLANK, MARK)).all(axis=0)
+        return {"amount": unweighed & mixed, "formula": weighed & mixed}
 
     def _labels(self, column: Column, rows: Ints, known: Sequence) -> np.ndarray:
         """Text, unless the labels that the problem knows are numbers."""

@@ -1,6 +1,7 @@
 """From a problem and a table to a `Dataset`."""
 
 from dataclasses import replace
+from pathlib import PurePath
 
 import numpy as np
 
@@ -8,18 +9,41 @@ from mixopt.data import checks
 from mixopt.data.closure import closed
 from mixopt.data.column_matching import Field
 from mixopt.data.dataset import DATE, LABORATORY, MIX_CODE, UNNAMED_AGE, Dataset
+from mixopt.data.joining import by_statement, joined
 from mixopt.data.reader import Source, read_table
 from mixopt.data.recipes import mix_numbers
 from mixopt.errors import TableError, did_you_mean
 from mixopt.problems.formulas.consistency import recorded_formulas
 from mixopt.problems.problem import Problem
 from mixopt.problems.spec.air import LEAST_PERCENT
+from mixopt.problems.spec.data_source import DataSource
 from mixopt.surrogates.arrays import Ints
 
 
 def read_results(problem: Problem, source: Source | None = None) -> Dataset:
-    """Test results, by default the problem's own: checked, scaled to 1 m3 where they need it, and grouped by mix."""
-    data, air = problem.data, problem.air_content
+    """Test results, checked, scaled to 1 m3 where needed, and grouped by mix. `source` replaces `problem.table`."""
+    tables = [
+        _read_results(problem, table, source if table is problem.table else None) for table in problem.tables
+    ]
+    own = next((str(table.own) for table in problem.tables if table.own is not None), None)
+    parts = []
+    for stated, table in zip(problem.tables, tables, strict=True):
+        if LABORATORY not in table.labels and (own or any(LABORATORY in each.labels for each in tables)):
+            label = PurePath(table.origin.file).stem if stated.own is None else own
+            table.labels[LABORATORY] = np.full(len(table), label)
+        parts += [closed(problem, part, stated.air) for part in by_statement(problem, table)]
+    dataset = replace(joined(problem, parts), own=own)
+    if own is not None and own not in (known := dict.fromkeys(dataset.labels[LABORATORY].tolist())):
+        raise TableError.at(
+            "data.own", f"no row of {dataset.origin} has the label '{own}'{did_you_mean(own, known)}"
+        )
+    return replace(
+        dataset, mixes=_mixes(problem, dataset), notes=(*dataset.notes, *checks.duplicate_notes(dataset))
+    )
+
+
+def _read_results(problem: Problem, data: DataSource, source: Source | None) -> Dataset:
+    air = problem.air_content
     fields = [
         Field(name, "result", problem.unit(name), each.specimen) for name, each in problem.responses.items()
     ]
@@ -31,7 +55,9 @@ def read_results(problem: Problem, source: Source | None = None) -> Dataset:
     ]
     if problem.age is None and "age" not in (*problem.variables, *problem.responses):
         fields.append(Field(UNNAMED_AGE, "label", header="age"))
-    dataset = _read(problem, source, fields, data.constants)
+    dataset = _read(
+        problem, data, source, fields, data.constants | {LABORATORY: data.constants.get(data.group or "")}
+    )
     for name, header in headers.items():
         if header and name not in dataset.labels:
             hint = did_you_mean(header, dataset.headers)
@@ -43,16 +69,13 @@ def read_results(problem: Problem, source: Source | None = None) -> Dataset:
         key,
         stated,
     ) in data.columns.items():  # or a mistyped header would only leave the models an input short
-        if formulas.get(key, key) not in dataset.columns:
+        if formulas.get(key, key) not in dataset.columns and key != data.group:
             raise dataset.no_column(key, str(stated))
     if air.variable and not air.stated and air.variable not in dataset.columns:
         raise air.not_recorded(dataset.origin)
     checks.check_results(problem, dataset)
     checks.check_analyses(problem, dataset)
-    dataset = closed(problem, dataset)
-    return replace(
-        dataset, mixes=_mixes(problem, dataset), notes=(*dataset.notes, *checks.duplicate_notes(dataset))
-    )
+    return dataset
 
 
 def read_mixes(problem: Problem, source: Source) -> Dataset:
@@ -60,10 +83,12 @@ def read_mixes(problem: Problem, source: Source) -> Dataset:
     fixed = {
         name: (c.choices or [c.fixed])[0] for name, c in problem.all_conditions.items() if c.fixed is not None
     }
-    return _read(problem, source, [], fixed)
+    return _read(problem, problem.table, source, [], fixed)
 
 
-def _read(problem: Problem, source: Source | None, results: list[Field], defaults: dict) -> Dataset:
+def _read(
+    problem: Problem, data: DataSource, source: Source | None, results: list[Field], defaults: dict
+) -> Dataset:
     formulas = recorded_formulas(problem)
     fields = [Field(name, "amount", problem.unit(name)) for name in problem.materials]
     fields += [
@@ -72,8 +97,8 @@ def _read(problem: Problem, source: Source | None, results: list[Field], default
         else Field(name, "age" if name == problem.age else "number", each.unit)
         for name, each in problem.all_conditions.items()
     ]
-    fields += [Field(key, "number") for key in formulas]
-    dataset = read_table(source, fields + results, problem.data, defaults)
+    fields += [Field(key, "formula") for key in formulas]
+    dataset = read_table(source, fields + results, data, defaults)
     columns = {formulas.get(name, name): column for name, column in dataset.columns.items()}
     if (air := problem.air_content.variable) in columns and columns[air].max(initial=0) < LEAST_PERCENT:
         columns[air] = 100 * columns[air]

@@ -84,7 +84,12 @@ def read_table(
             _add(
                 dataset,
                 field,
-                np.full(len(frame), value if field.choices else in_unit(value, field.unit or "fraction")),
+                np.full(
+                    len(frame),
+                    value
+                    if field.role in ("category", "label")
+                    else in_unit(value, field.unit or "fraction"),
+                ),
             )
     return dataset
 

@@ -19,7 +19,7 @@ _WATER = {"L/m3": "kg/m3", "m3": "kg"}
 
 def wanted_unit(field: Field) -> str | None:
     """The field's own, or the one that its formula implies."""
-    if field.unit is not None or field.role != "number":
+    if field.unit is not None or field.role not in ("number", "formula"):
         return field.unit
     if field.name == "na2o_dose" or ("." in field.name and field.name.rpartition(".")[2].strip() in ANALYSIS):
         return "%"

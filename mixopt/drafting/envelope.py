@@ -146,7 +146,7 @@ class Envelope:
         """If the library's densities leave every tested mix short of 1 m3, or over it, no mix in range would fit."""
         if volumes(self.problem, self.dataset) is None or not self._of(*AGGREGATE):
             return
-        gaps = shortfalls(self.problem, self.dataset)[self.rows]
+        gaps = shortfalls(self.problem, self.dataset, self.problem.table.air)[self.rows]
         plain = [name for name in self._of(*AGGREGATE) if self.problem.materials[name].density is None]
         if gaps.min() <= 0 <= gaps.max() or not plain:
             return

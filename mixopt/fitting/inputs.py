@@ -33,10 +33,11 @@ class ModelInputs:
         problem, dataset = self.problem, self.dataset
         if (stated := problem.responses[self.response].inputs) is not None:
             return self.one_hot([*stated, *problem.air_content.inputs(self.response)])
-        weighed = [name for name in problem.materials if name in dataset.columns or not dataset.recorded]
+        recorded = [text for text in dataset.recorded if text in dataset.columns]
+        weighed = [name for name in problem.materials if name in dataset.columns or not recorded]
         ageless = problem.age if self._is_measured_once() else None
         return self.one_hot(
-            [*weighed, *dataset.recorded, *(name for name in problem.all_conditions if name != ageless)]
+            [*weighed, *recorded, *(name for name in problem.all_conditions if name != ageless)]
         )
 
     def _is_measured_once(self) -> bool:

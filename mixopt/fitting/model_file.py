@@ -18,7 +18,17 @@ from mixopt.problems.spec.conditions import encode
 from mixopt.surrogates import storage
 from mixopt.units import split_quantity
 
-_DATASET = ("columns", "mixes", "levels", "labels", "recorded", "volume_tolerance", "unvaried")
+_DATASET = (
+    "columns",
+    "mixes",
+    "levels",
+    "labels",
+    "own",
+    "partial",
+    "recorded",
+    "volume_tolerance",
+    "unvaried",
+)
 
 
 def write_models(
@@ -82,6 +92,8 @@ def _from_format_1(content: dict[str, Any], problem: Problem) -> dict[str, Any]:
             "sheet": "",
             "levels": data["labels"],
             "labels": {},
+            "own": None,
+            "partial": {},
             "recorded": tuple(
                 name for name in data["columns"] if name not in (*problem.variables, *problem.responses)
             ),

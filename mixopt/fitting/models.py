@@ -64,7 +64,7 @@ class Models(Mapping[str, ResponseModel]):
         return (
             mixes
             if self.dataset is None
-            else at_unit_volume(self.problem, mixes, self.dataset.volume_tolerance)
+            else at_unit_volume(self.problem, mixes, self.dataset.volume_tolerance, self.problem.table.air)
         )
 
     def forecaster(

@@ -44,7 +44,7 @@ def _formulas(problem: Problem, response: str, regressor: Any) -> list[str]:
                 f"{place} takes {count} unnamed inputs, not the {len(formulas)} of {', '.join(formulas)}"
             )
     else:
-        aliases = {header: key for key, header in problem.data.columns.items() if isinstance(header, str)}
+        aliases = {header: key for key, header in problem.table.columns.items() if isinstance(header, str)}
         for name, condition in problem.conditions.items():
             aliases |= {
                 f"{name}_{choice}": f"chosen({name}, {choice!r})" for choice in condition.choices or ()

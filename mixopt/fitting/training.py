@@ -44,7 +44,7 @@ def _fit(problem: Problem, data: Source | None, seed: int, own: dict[str, Any]) 
             f"the problem has no response '{name}'{did_you_mean(str(name), problem.responses)}"
         )
     dataset = None
-    if data is not None or problem.data.is_named:
+    if data is not None or problem.has_data:
         check_can_design(problem, dataset := read_results(problem, data))
     responses, notes = {}, [] if dataset is None else list(dataset.notes)
     for name in problem.responses:
@@ -91,8 +91,8 @@ def _difference(trained: Problem, problem: Problem) -> str | None:
     """What would make the old models misread the new problem's mixes."""
     if trained.basis != problem.basis:
         return f"it was on the {trained.basis} basis"
-    if trained.data.air != problem.data.air:
-        return f"its tested mixes held {trained.data.air:.1%} air"
+    if trained.table.air != problem.table.air:
+        return f"its tested mixes held {trained.table.air:.1%} air"
     by_formulas = all(
         trained.responses[name].inputs for name in trained.responses.keys() & problem.responses.keys()
     )

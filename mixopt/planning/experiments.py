@@ -57,8 +57,8 @@ def _sheet(space: DesignSpace, points: Floats) -> pd.DataFrame:
         ["run number", *filter(None, [problem.age])], kind="stable"
     )
     rows["run number"] += 1
-    if problem.data.group and problem.data.group not in rows:
-        rows[problem.data.group] = "plan"
+    if problem.table.group and problem.table.group not in rows:
+        rows[problem.table.group] = "plan"
     rows[list(problem.responses)] = np.nan
     taken = "run" in rows
     return rows.rename(columns={} if taken else {"run number": "run"}).reset_index(drop=True)

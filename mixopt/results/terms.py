@@ -11,7 +11,7 @@ from mixopt.problems.formulas.expression import Reading
 from mixopt.problems.formulas.requirements import Goal, read_goals, readings_in, stated_limits
 from mixopt.problems.formulas.vocabulary import Vocabulary
 from mixopt.problems.problem import Problem
-from mixopt.problems.spec.sources import VOLUME
+from mixopt.problems.spec.sources import EQUIVALENT_WATER, VOLUME
 from mixopt.units import Powers
 
 
@@ -40,7 +40,10 @@ class Terms:
 def dimensions_of(problem: Problem, formulas: Iterable[str] = ()) -> dict[str, Powers | None]:
     """Of these formulas, and of every variable and response."""
     read = Dimensions(problem)
-    return {text: read(text) for text in {*problem.variables, *problem.responses, *formulas}}
+    return {
+        text: read("binder" if text == EQUIVALENT_WATER else text)
+        for text in {*problem.variables, *problem.responses, *formulas}
+    }
 
 
 def terms_of(problem: Problem, result: Any) -> Terms:

@@ -26,9 +26,11 @@ HELD = 0.02  # a quantity that stays within this share of its middle was held co
 
 def open_ranges(vocabulary: Vocabulary, dataset: Dataset | None) -> Ranges:
     """The range in the table of each material and condition that the problem leaves open."""
-    columns = dataset.columns if dataset else {}
+    columns = dataset.columns | dataset.partial if dataset else {}
     return {
-        name: _weighable(vocabulary.problem, name, float(columns[name].min()), float(columns[name].max()))
+        name: _weighable(
+            vocabulary.problem, name, float(np.nanmin(columns[name])), float(np.nanmax(columns[name]))
+        )
         for name in vocabulary.problem.open_variables
         if name in columns
     }

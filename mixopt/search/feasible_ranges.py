@@ -27,7 +27,7 @@ def check(problem: Problem) -> pd.DataFrame:
     InfeasibleError with the nearest mix, its misses, and what each conflicting quantity can reach alone.
     """
     vocabulary = Vocabulary(problem := snapshot(problem))
-    dataset = read_results(problem) if problem.data.is_named else None
+    dataset = read_results(problem) if problem.has_data else None
     if dataset is not None:
         check_can_design(problem, dataset)
         dataset.stack(list(problem.responses))

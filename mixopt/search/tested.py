@@ -28,10 +28,14 @@ class TestedMixes:
         keys = np.column_stack([dataset.mixes, *by_age])
         _, self._first, self._entries = np.unique(keys, axis=0, return_index=True, return_inverse=True)
         # A table may record a formula, or a material's oxides, row by row; those figures then count.
-        vocabulary, names = dataset.vocabulary(problem), [*problem.variables, *dataset.recorded]
+        vocabulary, names = (
+            dataset.vocabulary(problem),
+            [*problem.variables, *dataset.vocabulary(problem).recorded],
+        )
+        columns = dataset.columns | dataset.partial
         X = np.column_stack([
-            dataset.columns[name][self._first]
-            if name in dataset.columns and (by_age or name != problem.age)
+            columns[name][self._first]
+            if name in columns and (by_age or name != problem.age)
             else np.full(len(self._first), fixed.get(name, np.nan))
             for name in names
         ])  # fmt: skip

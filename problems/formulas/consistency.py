@@ -20,6 +20,7 @@ RESERVED = _SUMS | {*FUNCTIONS, "recommended", "distance", "mix", "row"}
 def check_problem(problem: Specification) -> None:
     _check_names(problem)
     problem.air_content.check()
+    _check_own(problem)
     vocabulary = Vocabulary(problem)
     if len(goals := read_goals(vocabulary)) > MAX_GOALS:
         raise ProblemError(f"a problem may have at most {MAX_GOALS} goals")
@@ -46,13 +47,20 @@ def check_problem(problem: Specification) -> None:
 
 def recorded_formulas(problem: Specification) -> dict[str, str]:
     """The keys under `[data]` that are formulas rather than plain columns, with their canonical spelling."""
-    plain = {*problem.variables, *problem.responses}
+    plain = {*problem.variables, *problem.responses, *(table.group for table in problem.tables)}
     recorded = {}
-    for key in (*problem.data.columns, *problem.data.constants):
+    for key in (key for table in problem.tables for key in (*table.columns, *table.constants)):
         if key not in plain:
             with reading("data.columns", key):
                 recorded[key] = syntax.canonical(key)
     return recorded
+
+
+def _check_own(problem: Specification) -> None:
+    if len({str(table.own) for table in problem.tables if table.own is not None}) > 1:
+        raise ProblemError.at("data.own", "the answer can be for one laboratory only")
+    if len(problem.tables) == 1 and problem.table.own is not None and problem.table.group is None:
+        raise ProblemError.at("data.own", "it needs group, the header of the column that holds this label")
 
 
 def _reserved(problem: Specification) -> frozenset[str]:

@@ -25,6 +25,7 @@ class Reading:
     at: tuple[tuple[str, float | str], ...] = ()
     of_mean: bool = False
     side: int = 0
+    bounded: bool = True  # goals and limits take a bound of it, and not the prediction
 
     @property
     def plain(self) -> "Reading":
@@ -175,13 +176,13 @@ def cautious(expression: Expression, side: int) -> Sum:
 
 def _worst(term: Expression, side: int) -> Expression:
     if isinstance(term, Reading):
-        return replace(term, side=side)
+        return replace(term, side=side) if term.bounded else term.plain
     uncertain = readings(term)
     if len(uncertain) > MAX_UNCERTAIN:
         raise FormulaError(f"at most {MAX_UNCERTAIN} responses can be multiplied or divided together")
     corners = [
         substitute(
-            term, {reading: replace(reading, side=end) for reading, end in zip(uncertain, ends, strict=True)}
+            term, {reading: _worst(reading, end) for reading, end in zip(uncertain, ends, strict=True)}
         )
         for ends in itertools.product((-1, 1), repeat=len(uncertain))
     ]

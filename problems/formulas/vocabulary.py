@@ -148,7 +148,7 @@ class Vocabulary:
         if name in problem.materials or name in self.conditions:
             return ex.as_sum(Variable(name))
         if name in problem.responses:
-            return ex.as_sum(Reading(name))
+            return self._reading(name, [])
         if name in problem.formulas:
             if name in self._open:
                 raise FormulaError(f"the formula {name} is defined by itself")
@@ -187,7 +187,8 @@ class Vocabulary:
             condition, value = self.conditions[name], self._literal(keyword.value)
             at[name] = value if condition.choices else in_unit(value, condition.unit or "fraction")
         moved = [(name, value) for name, value in at.items() if encode(value) != self.conditions[name].fixed]
-        return ex.as_sum(Reading(response, tuple(sorted(moved))))
+        bounded = self.problem.responses[response].design_to != "prediction"
+        return ex.as_sum(Reading(response, tuple(sorted(moved)), bounded=bounded))
 
     def _literal(self, node: ast.expr) -> float | str:
         if isinstance(node, ast.Constant) and isinstance(node.value, str):

@@ -25,6 +25,7 @@ class DataSource(Section):
     last_row: RowNumber | None = None
     decimal: Literal[".", ","] | None = None  # settles numbers such as 1,050
     group: str | None = None  # the header of a study or laboratory label
+    own: Label | None = None  # the label that the answer is for
     mix: str | None = None  # of the mix code
     date: str | None = None  # of the casting date
     # A name, a formula or `material.property` -> its header, or a response's headers for its ages and replicates.

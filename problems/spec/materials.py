@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, model_validator
+from pydantic import StrictBool, Field, model_validator
 
 from mixopt.problems import chemistry
 from mixopt.problems.section import (
@@ -65,6 +65,7 @@ class Material(Section):
     moisture: Annotated[Percent, Field(le=100)] | None = None
     absorption: Annotated[Percent, Field(le=100)] | None = None
     state: Literal["ssd", "dry"] = "ssd"
+    recycled: StrictBool | None = None  # of a coarse aggregate; by default, if its name says so
 
     @model_validator(mode="before")
     @classmethod

@@ -30,6 +30,10 @@ class Response(Section):
     inputs: Annotated[Texts, Field(min_length=1)] | None = None
     specimen: Literal["cylinder", "cube"] | None = None
     air_loss: Annotated[Share, Field(le=0.2)] | None = None  # share lost for each percent of added air
+    prior: StrictBool = True  # whether `auto` may draw on what is known of Portland concrete
+    design_to: Literal["bound", "prediction"] | None = (
+        None  # in goals and limits; by default the bound, if it has tests
+    )
     rises_with_age: StrictBool | None = None  # by default, if it is a strength
 
 
@@ -53,6 +57,16 @@ _NAMES: dict[Kind, tuple[str, tuple[str, ...]]] = {  # a pattern, and the units 
 _ANOTHER_QUANTITY = re.compile(
     r"\b(?:loss|gain|change|ratio|relative|retention|index|modulus|stress|pressure|yield|ionic|sd|std)\b"
 )
+
+
+_NOT_COMPRESSIVE = re.compile(
+    r"flex|tens|split|spalt|bieg|bend|ruptur|bond|shear|pull|^(?:f_?c?t|fr|fsp|mor|sts)m?(?:_|\d|$)",
+    re.IGNORECASE,
+)
+
+
+def may_be_compressive(name: str) -> bool:
+    return not _NOT_COMPRESSIVE.search(name)
 
 
 @lru_cache(maxsize=1024)

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, StrictBool, field_validator
+from pydantic import Discriminator, Field, StrictBool, Tag, field_validator
 
 from mixopt.problems.section import Air, Confidence, Invalid, Number, Section, Share, Texts, one_of
 from mixopt.problems.spec import conditions
@@ -18,11 +18,18 @@ MAX_NAMES = 200
 
 Algorithm = Literal["anneal", "nsga2", "nsga3", "smsemoa"]
 Basis = Literal["volume", "mass"]
+# Tags in brackets stay out of the keys that errors name.
+Tables = Annotated[
+    Annotated[DataSource, Tag("[data]")]
+    | Annotated[list[DataSource], Field(min_length=1, max_length=50), Tag("[[data]]")],
+    Discriminator(lambda value: "[[data]]" if isinstance(value, list | tuple) else "[data]"),
+]
 
 
 class Search(Section):
     confidence: Confidence = 0.9
     stay_near_data: StrictBool = True
+    castable: StrictBool = True
     round: StrictBool = True
     algorithm: Annotated[Algorithm, one_of(Algorithm)] = "anneal"
     max_change: Share | None = None  # of each amount in the baseline
@@ -49,7 +56,7 @@ class Specification(Section):
     limits: Texts = Field(default_factory=list)
     basis: Annotated[Basis, one_of(Basis)] = "volume"
     air: Air | None = None
-    data: DataSource = Field(default_factory=DataSource)
+    data: Tables = Field(default_factory=DataSource)
     materials: dict[str, Material] = Field(default_factory=dict, max_length=MAX_NAMES)
     conditions: dict[str, Condition] = Field(default_factory=dict, max_length=MAX_NAMES)
     responses: dict[str, Response] = Field(default_factory=dict, max_length=MAX_NAMES)
@@ -79,6 +86,19 @@ class Specification(Section):
         return min(ages, key=lambda name: (name != "age", "age" not in name.lower().split("_")), default=None)
 
     @property
+    def tables(self) -> list[DataSource]:
+        return self.data if isinstance(self.data, list) else [self.data]
+
+    @property
+    def table(self) -> DataSource:
+        """The user's own: the one that is left for `fit` to be given, else that which names `own`, else the first."""
+        return min(self.tables, key=lambda table: (table.is_named, table.own is None))
+
+    @property
+    def has_data(self) -> bool:
+        return any(table.is_named for table in self.tables)
+
+    @property
     def has_goals(self) -> bool:
         return bool(self.maximize or self.minimize)
 
@@ -99,7 +119,7 @@ class Specification(Section):
             if name in weakened or each.air_loss is not None
         }
         return AirContent(
-            fraction, self.data.air, stated, self.air is not None, self.basis == "volume", losses
+            fraction, self.table.air, stated, self.air is not None, self.basis == "volume", losses
         )
 
     @property
@@ -128,6 +148,9 @@ class Specification(Section):
     def kind(self, response: str) -> Kind:
         stated = self.responses[response]
         return stated.kind or default_kind(response, stated.unit)
+
+    def materials_of(self, *kinds: str) -> list[str]:
+        return [name for name, material in self.materials.items() if material.kind in kinds]
 
     def responses_of(self, kind: Kind) -> list[str]:
         return [name for name in self.responses if self.kind(name) == kind]

@@ -77,7 +77,7 @@ def test_only_what_is_chosen_before_casting_becomes_an_input(tmp_path):
         "Mystery": STRENGTH * 2, "Water absorption (%)": WATER / 40, "Flexural strength": STRENGTH / 8,
     }  # fmt: skip
     problem, starter = start(tmp_path, CONCRETE | extras | {"Strength": STRENGTH})
-    assert [problem.data.columns[name] for name in problem.variables] == list(CONCRETE)
+    assert [problem.table.columns[name] for name in problem.variables] == list(CONCRETE)
     assert list(problem.responses) == ["strength", "flexural_strength", "absorption"]
     assert set(starter.left_out) == set(list(extras)[:-2])
 
@@ -125,7 +125,7 @@ def test_a_table_of_ratios_needs_no_materials(tmp_path):
     table = {"Ca/Si": SP / 4, "Na/Al": ASH / 100, "Water content": WATER / 500, "Parent strength (MPa)": ASH}
     problem, _ = start(tmp_path, table | {"UCS": STRENGTH})
     assert list(problem.conditions) == ["ca_to_si", "na_to_al", "water_content", "parent_strength"]
-    assert problem.data.columns["strength"] == "UCS"
+    assert problem.table.columns["strength"] == "UCS"
 
 
 GEOPOLYMER = {

@@ -71,7 +71,7 @@ def command(
 
 def _amounts(text: str, problem: "Problem") -> dict[str, Any]:
     amounts: dict[str, Any] = {}
-    known = [*problem.variables, *problem.data.columns]
+    known = [*problem.variables, *problem.table.columns]
     for part in text.split(","):
         name, _, value = (piece.strip() for piece in part.partition("="))
         if name not in known:

@@ -1,0 +1,1 @@
+"""What is known of Portland concrete before any test: priors for strength and slump, updated by a table."""

@@ -1,0 +1,72 @@
+"""The mixing water that concrete needs: ACI 211.1's table, with rules of thumb for what it leaves out."""
+
+import re
+
+import numpy as np
+
+from mixopt.problems.spec.air import ENTRAPPED
+from mixopt.problems.spec.materials import BINDER
+from mixopt.problems.spec.specification import Specification
+
+SIZES = (9.5, 12.5, 19, 25, 37.5)  # mm: the coarse aggregate's nominal maximum
+USUAL_SIZE = 19.0
+SLUMPS = (37.5, 87.5, 162.5)  # mm: the middles of the table's bands
+_WATER = (
+    (207, 199, 190, 179, 166),
+    (228, 216, 205, 193, 181),
+    (243, 228, 216, 202, 190),
+)  # kg/m3, without entrained air
+_RODDED = (
+    0.47,
+    0.56,
+    0.63,
+    0.68,
+    0.72,
+)  # dry-rodded m3 of coarse aggregate, beside sand of fineness modulus 2.7
+_PACKING = 0.6  # the solid share of a dry-rodded volume
+
+WATER_SAVED, MOST_SAVED = 10, 55  # kg of water, by a kilogram of water reducer and by any amount of it
+SAVED_BY_AIR, MOST_BY_AIR = 6, 22  # kg, by each percent of entrained air: the gap between ACI's two tables
+RICH, NEEDED_BY_BINDER = (
+    450,
+    0.15,
+)  # beyond this many kg/m3, each kilogram of binder needs this much more water
+_NO_REDUCER = re.compile(
+    r"(?:^|_)(?:air|aea|entrain|retard|accel|vma|viscos|shrink|sra|defoam|inhibit|pigment)", re.IGNORECASE
+)
+
+
+def aggregate_size(problem: Specification) -> float:
+    """The standard's, else the greatest `size` among the coarse aggregates' properties, else the usual one."""
+    sizes = [
+        each.properties.get("size", 0)
+        for each in problem.materials.values()
+        if each.kind == "coarse_aggregate"
+    ]
+    return (problem.standard and problem.standard.aggregate_size) or max(sizes, default=0) or USUAL_SIZE
+
+
+def water_demands(size: float) -> list[float]:
+    """kg/m3 for each of SLUMPS, in a plain mix."""
+    return [float(np.interp(size, SIZES, row)) for row in _WATER]
+
+
+def coarse_volume(size: float) -> float:
+    """The solid m3 of coarse aggregate in ACI's first trial."""
+    return _PACKING * float(np.interp(size, SIZES, _RODDED))
+
+
+def water_saved(problem: Specification) -> str:
+    """A formula for the kg/m3 that the admixtures save. One that is named for another purpose saves none."""
+    names = [name for name in problem.materials_of("admixture") if not _NO_REDUCER.search(name)]
+    return f"min({WATER_SAVED} * ({' + '.join(names)}), {MOST_SAVED})" if names else "0"
+
+
+def equivalent_water(problem: Specification) -> str:
+    """A formula for the kg/m3 of water with which a plain mix would be as workable. It is concave, so a floor on it is linear."""
+    water = "kind(water) + kind(activator)" if problem.materials_of("activator") else "total_water"
+    air = problem.air_content
+    entrained = f"({air.variable or 100 * air.fraction} - {100 * ENTRAPPED})"
+    by_air = f"min({SAVED_BY_AIR} * {entrained}, {MOST_BY_AIR})"
+    rich = f" - {NEEDED_BY_BINDER} * max(binder - {RICH}, 0)" * bool(problem.materials_of(*BINDER))
+    return f"{water} + {water_saved(problem)} + {by_air}{rich}"
