@@ -46,7 +46,8 @@ class CalibratedSurrogate(
 
     def validation(self) -> Validation:
         forecast = CalibratedForecast(self.samples.X, self.held_out, self.spread, self.samples.floor, True)
-        return Validation(self.samples, forecast)
+        rmse = float(np.sqrt(np.mean((forecast.mean - self.samples.y) ** 2)))
+        return Validation(self.samples, forecast, rmse, "mixes")
 
     def within(self, lower: Floats, upper: Floats) -> Self:
         """It gives the same forecasts, or lower ones where the raw model falls with time."""

@@ -19,6 +19,9 @@ _KEYS = {
     "shares": "weights",
     "sites": "points",
 }
+_ADDED: dict[str, dict[str, Any]] = {  # state that format 1 lacked, at values that change no forecast
+    "Samples": {"laboratories": None, "own": None},
+}
 
 
 def from_format_1(value: Any) -> Any:
@@ -30,6 +33,7 @@ def from_format_1(value: Any) -> Any:
             return {"dict": {key: from_format_1(item) for key, item in fields.items()}}
         case {"class": name, "fields": fields}:
             state = {_KEYS.get(key, key): from_format_1(item) for key, item in fields.items()}
+            state |= _ADDED.get(name, {})
             if name == "SumOfParts":
                 state["weights"] = [1.0] * len(state["parts"])
             return {"tag": _TAGS.get(name) or re.sub(r"\B(?=[A-Z])", "_", name).lower(), "state": state}

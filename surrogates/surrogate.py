@@ -24,6 +24,8 @@ class Forecast(ABC):
 class Validation(NamedTuple):
     samples: Samples
     forecast: Forecast  # of each of their rows, by a model that never saw its group
+    rmse: float  # the error to expect in the case in hand
+    held_out: str  # what was left out at a time: "mixes" or "laboratories"
 
 
 class Surrogate(ABC):
@@ -33,6 +35,7 @@ class Surrogate(ABC):
     settings: dict[str, Any]
     notes: tuple[str, ...]
     has_bounds = True  # without, the only quantile is the median and every chance is NaN
+    has_skill = True  # without, it predicts no better than the average, and its bounds ignore the mix
 
     @abstractmethod
     def forecast(self, X: Floats) -> Forecast:

@@ -33,7 +33,7 @@ FORMAT_2 = {
     "process_mean": "inputs columns time shape points times weights rough",
     "reference_model": "predictor held_out weight",
     "rescaled_inputs": "inner shift divisor factor offset",
-    "samples": "X y groups names time rising non_negative derived",
+    "samples": "X y groups names time rising non_negative derived laboratories own",
     "soft_distance": "columns scales points folds",
     "spread": "distance folds time origin offset ranges slopes extent scatter scores average shrinkage reference",
     "tree_ensemble": "feature threshold left right value roots offset inputs",
@@ -110,7 +110,7 @@ def test_format_1_models_keep_their_accuracy_and_come_in_plain_dicts():
         assert (
             list(model) == ["inputs", "surrogate", "neighbourhood"] and type(model["neighbourhood"]) is dict
         )
-        samples, forecast = model["surrogate"].validation()
+        samples, forecast, *_ = model["surrogate"].validation()
         covered = (forecast.quantile(0.05) <= samples.y) & (samples.y <= forecast.quantile(0.95))
         found = [np.sqrt(np.mean((forecast.mean - samples.y) ** 2)), covered.mean()]
         assert found == pytest.approx(accuracy.loc[name, ["rmse", "coverage_90"]].tolist())
