@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mixopt.analysis.solution import result_of
-from mixopt.errors import ArgumentError
+from mixopt.errors import ArgumentError, InfeasibleError
 from mixopt.fitting.training import GivenModels
 from mixopt.outputs import Result
 from mixopt.problems.problem import Problem
@@ -15,7 +15,7 @@ from mixopt.search.annealer import Annealer, default_evaluations
 from mixopt.search.archive import spread_out, undominated
 from mixopt.search.diagnosis import explain_failure
 from mixopt.search.minimum_dose import without_crumbs
-from mixopt.search.task import Evaluator, Task, prepare
+from mixopt.search.task import Evaluator, Task, pose, prepare
 from mixopt.surrogates.arrays import Floats
 
 if TYPE_CHECKING:
@@ -47,13 +47,33 @@ def solve(
             raise ArgumentError(f"{name} should be a number above zero, not {value!r}")
     task = prepare(problem, models, seed)
     if not certify:
-        return _solved(task, seed, time_limit, evaluations, progress)
+        try:
+            return _solved(task, seed, time_limit, evaluations, progress)
+        except InfeasibleError:
+            if (trial := _as_trial(task)) is None:
+                raise
+            return _solved(trial, seed, time_limit, evaluations, progress)
     from mixopt.certify import proof
 
     proof.check_certifiable(task)
     result = _solved(task, seed, time_limit, evaluations, progress)
     proof.certify(result, proof.TIME_LIMIT if certify is True else certify)
     return result
+
+
+def _as_trial(task: Task) -> Task | None:
+    """With no test at all, bounds can be too wide for any mix. A first trial is then designed to the prediction."""
+    problem = task.problem
+    untested = [
+        problem.responses[name]
+        for name, model in task.models.items()
+        if model.prior_domain and not model.domain
+    ]
+    if not (open_ := [stated for stated in untested if stated.design_to is None]):
+        return None
+    for stated in open_:
+        stated.design_to = "prediction"
+    return pose(task.models)
 
 
 def _solved(

@@ -63,7 +63,7 @@ def water_saved(problem: Specification) -> str:
 
 
 def equivalent_water(problem: Specification) -> str:
-    """A formula for the kg/m3 of water with which a plain mix would be as workable. It is concave, so a floor on it is linear."""
+    """A formula for the kg/m3 of water that would make a plain mix as workable. A floor on it is linear."""
     water = "kind(water) + kind(activator)" if problem.materials_of("activator") else "total_water"
     air = problem.air_content
     entrained = f"({air.variable or 100 * air.fraction} - {100 * ENTRAPPED})"

@@ -5,15 +5,31 @@ from collections.abc import Iterator
 from mixopt.errors import Place
 from mixopt.notes import Note, caution
 from mixopt.problems.spec.materials import FACTORS
+from mixopt.problems.spec.sources import CASTABLE
 from mixopt.search.task import Task
 from mixopt.surrogates.arrays import Floats
 
+AT_THE_EDGE = 0.98  # of the distance that counts as near
+FEW_MIXES = 8
 
-def solution_notes(task: Task, mixes: Floats) -> Iterator[Note]:
+
+def solution_notes(task: Task, mixes: Floats, recommended: int) -> Iterator[Note]:
     problem, air = task.problem, task.problem.air_content
     if not any(problem.kind(reading.response) == "workability" for reading in task.readings):
         text = "Workability was not checked: no limit or goal uses a slump or flow response."
-        yield caution(text, "workability-not-checked")
+        kept = " Water, admixture and paste were kept to castable amounts." * any(
+            limit.source == CASTABLE for limit in task.limits
+        )
+        yield caution(text + kept, "workability-not-checked")
+    yield from _prior_notes(task, mixes[[recommended]])
+    if task.stays_near and (held := int((task.distances(mixes) > AT_THE_EDGE).sum())):
+        which = "The mix is" if len(mixes) == 1 else f"{held} of {len(mixes)} mixes are"
+        text = f"{which} as far from the tested ones as stay_near_data allows; better ones may lie further."
+        yield Note(
+            f"{text} `mixopt suggest` plans tests there.",
+            "distance-binds",
+            Place(key="search.stay_near_data"),
+        )
     if problem.standard is not None:
         yield problem.standard.not_checked
         if not problem.responses:
@@ -36,3 +52,25 @@ def solution_notes(task: Task, mixes: Floats) -> Iterator[Note]:
         elif rough:
             text = f"The {factor} of {rough} is a placeholder from the library; give your own."
             yield Note(text, "factor-placeholder", Place(key="materials"))
+
+
+def _prior_notes(task: Task, mix: Floats) -> Iterator[Note]:
+    """Where the answer rests more on what is known of other concrete than on the user's tests."""
+    problem, is_tested = task.problem, task.is_near(mix, tested=True)[0]
+    for name in dict.fromkeys(reading.response for reading in task.readings):
+        model, place = task.models[name], Place(key=f"responses.{name}")
+        if model.prior_domain is None or (model.own_mixes >= FEW_MIXES and is_tested):
+            continue
+        source = (
+            "ACI 211.1's water demand" if problem.is_fresh(name) else "published studies of other materials"
+        )
+        reason = "this mix is unlike those that you tested"
+        if model.own_mixes < FEW_MIXES:
+            reason = f"you have tested {model.own_mixes or 'no'} mix{'es' * (model.own_mixes != 1)}"
+        yield caution(f"The {name} rests mostly on the prior, from {source}: {reason}.", "prior", place)
+        if problem.responses[name].design_to == "prediction":
+            yield caution(
+                f"This is a trial mix, designed to the predicted {name} and not to its bound.",
+                "trial-mix",
+                place,
+            )

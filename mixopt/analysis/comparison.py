@@ -1,7 +1,7 @@
 """Which model predicts a problem's responses best."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -114,7 +114,13 @@ def _entry(inputs: ModelInputs, model: str, tuner: str | None) -> _Entry:
     stated = inputs.problem.responses[inputs.response]
     own = model == stated.model
     tuner = (tuner if model in TUNABLE else None) or (stated.tuner if own else None)
-    return _Entry(inputs.response, model, tuner, dict(stated.settings) if own else {}, inputs.samples(model))
+    return _Entry(
+        inputs.response,
+        model,
+        tuner,
+        dict(stated.settings) if own else {},
+        replace(inputs.samples(model), laboratories=None, own=None),
+    )
 
 
 def _splits(dataset: Dataset, seed: int) -> dict[str, list[Fold]]:

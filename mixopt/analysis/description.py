@@ -4,15 +4,19 @@ import numpy as np
 import pandas as pd
 
 from mixopt.data.closure import volumes
+from mixopt.data.dataset import Dataset
 from mixopt.data.loading import read_mixes
 from mixopt.data.reader import Source
+from mixopt.errors import ProblemError
 from mixopt.fitting.models import Models
 from mixopt.fitting.training import GivenModels, models_for
+from mixopt.notes import Note, caution
 from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas.expression import Reading, with_bounds
 from mixopt.problems.formulas.requirements import all_limits, read_goals, readings_in
 from mixopt.problems.problem import Problem, snapshot
 from mixopt.problems.spec.sources import VOLUME
+from mixopt.surrogates.arrays import Bools
 
 RATIOS = (
     *("binder", "water / binder", "total_water / binder", "Ca / Si", "Si / Al", "Na / Al"),
@@ -26,14 +30,18 @@ def describe(
     """For each mix: its responses with bounds, co2, cost, ratios, each limited quantity, and its compliance.
 
     `mixes` is a DataFrame, a file, or amounts by name. `compliant` says whether every limit is met, and `fails`
-    lists those that are not. Models are trained if the problem has responses and data and none are given.
+    lists those that are not. A mix outside what the models know is not compliant. Models are trained if none are given.
     """
     problem = snapshot(problem)
     if isinstance(mixes, dict | list | pd.Series):
         one = not isinstance(mixes, list) and not any(np.ndim(value) for _, value in mixes.items())
         mixes = pd.DataFrame([mixes] if one else mixes)
-    untrained = models is None and not problem.has_data
-    trained = Models(problem, {}) if untrained else models_for(problem, models, seed)
+    try:
+        trained = models_for(problem, models, seed)
+    except ProblemError:
+        if models is not None or problem.has_data:
+            raise
+        trained = Models(problem, {})  # no prior knows these responses
     table = read_mixes(problem, mixes)
     vocabulary, scaled = table.vocabulary(problem), trained.as_tested(table)
     # A problem that is only fitted need not say enough to work out a volume.
@@ -62,8 +70,28 @@ def describe(
             extra[comparison.name] = assessment.compute([comparison.quantity])[:, 0]
     texts = np.array([limit.text for limit, _ in assessment.comparisons], dtype=object)
     unknown = [f"{limit.text} (not checked: no model)" for limit in unchecked]
-    fails = ["; ".join([*dict.fromkeys(texts[~row]), *unknown]) for row in assessment.met]
+    far = {name: trained.unknown(scaled, name) for name in trained}
+    barred = [name for name in dict.fromkeys(each.response for each in used) if problem.search.stay_near_data]
+    fails = [
+        "; ".join(
+            [
+                *dict.fromkeys(texts[~met]),
+                *unknown,
+                *(f"outside the tests of {name}" for name in barred if far[name][row]),
+            ]
+        )
+        for row, met in enumerate(assessment.met)
+    ]
     described = described.assign(**{name: values for name, values in extra.items() if name not in described})
     described = described.assign(compliant=[not text for text in fails], fails=fails).set_axis(table.rows)
-    described.attrs["notes"] = [*scaled.notes, *trained.extrapolation_notes(scaled)]
+    described.attrs["notes"] = [
+        *scaled.notes,
+        *(_extrapolation(scaled, name, each) for name, each in far.items() if each.any()),
+    ]
     return described
+
+
+def _extrapolation(mixes: Dataset, response: str, far: Bools) -> Note:
+    first = mixes.place(int(far.argmax())).without_folder()
+    text = f"{far.sum()} of {len(far)} mixes lie outside the tests of {response} (first: {first})"
+    return caution(f"{text}; their predictions are extrapolations.", "extrapolation", first)

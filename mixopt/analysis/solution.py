@@ -110,7 +110,7 @@ class _Tables:
     def held_out(self) -> dict[str, HeldOut]:
         found = {}
         for name, model in self.task.models.items():
-            if (validation := model.surrogate.validation()) is not None:
+            if (validation := model.surrogate.validation()) is not None and len(validation.samples.y):
                 y, forecast = validation.samples.y, validation.forecast
                 inside = [
                     (forecast.quantile(0.5 - p / 2) <= y) & (y <= forecast.quantile(0.5 + p / 2))
@@ -158,9 +158,9 @@ class _Tables:
     @cached_property
     def nearest(self) -> pd.DataFrame:
         task, problem = self.task, self.problem
-        if not task.domains:
+        if not task.tested_domains:
             return pd.DataFrame(columns=["mix", "distance", "row"])
-        domain, inputs = task.domains[0]
+        domain, inputs = task.tested_domains[0]
         numbers, distances = domain.nearest(inputs(self.values), NEAREST_TESTED)
         pairs = pd.DataFrame({
             "mix": np.repeat(np.arange(len(numbers)), numbers.shape[1]),
@@ -173,7 +173,8 @@ class _Tables:
             .reset_index()
             .rename(columns={"mix": "tested mix"})
         )
-        tested = tested[tested[task.readings[0].response].notna()]
+        response = next(each.response for each in task.readings if task.models[each.response].domain)
+        tested = tested[tested[response].notna()]
         joined = pairs.reset_index(names="pair ").merge(tested, on="tested mix")
         gap = np.zeros(len(joined))
         if problem.age in tested and problem.age is not None:  # of each tested mix, the row nearest in age
@@ -201,7 +202,11 @@ class _Tables:
 
     @property
     def notes(self) -> list[Note]:
-        return [*self.task.models.notes, *self.task.notes, *solution_notes(self.task, self.values)]
+        return [
+            *self.task.models.notes,
+            *self.task.notes,
+            *solution_notes(self.task, self.values, self.recommended),
+        ]
 
     @cached_property
     def record(self) -> dict[str, Any]:
@@ -227,6 +232,7 @@ class _Tables:
                     "model": model.surrogate.model,
                     "inputs": model.inputs,
                     "settings": model.surrogate.settings,
+                    "prior": model.prior_domain is not None,
                 }
                 for name, model in self.task.models.items()
             },

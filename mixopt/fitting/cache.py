@@ -11,22 +11,25 @@ from mixopt import surrogates
 from mixopt.errors import MixoptError
 from mixopt.files import cache_folder, write_files
 from mixopt.surrogates import storage
-from mixopt.surrogates.calibrated import CalibratedSurrogate
+from mixopt.surrogates.surrogate import Surrogate
 
 
 @cache
 def _code_version() -> bytes:
-    sources = sorted(Path(surrogates.__file__).parent.rglob("*.py"))
+    folders = Path(surrogates.__file__).parent, Path(__file__).parent / "prior"
+    sources = sorted(
+        path for folder in folders for path in folder.rglob("*") if path.suffix in (".py", ".json")
+    )
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
 
 
-def cached(key: Any, train: Callable[[], CalibratedSurrogate]) -> CalibratedSurrogate:
+def cached(key: Any, train: Callable[[], Surrogate]) -> Surrogate:
     """The stored model for this key, or a newly trained one, which is then stored."""
     path = (
         cache_folder() / "models" / f"{hashlib.sha256(_code_version() + storage.dumps(key)).hexdigest()}.zip"
     )
     with contextlib.suppress(OSError, ValueError):  # absent or damaged
-        if isinstance(stored := storage.loads(path.read_bytes()), CalibratedSurrogate):
+        if isinstance(stored := storage.loads(path.read_bytes()), Surrogate):
             return stored
     surrogate = train()
     with contextlib.suppress(OSError, MixoptError):  # read-only or full

@@ -1,7 +1,9 @@
 """Where a model applies: each input's tested range, and the distance to the nearest tested mix."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -35,6 +37,26 @@ class ApplicabilityDomain(Stored, tag="domain", state="inputs lower upper weight
         radius = np.quantile(gaps, TYPICAL_GAP) if len(anchors) > 1 else 1.0
         return cls(tuple(inputs), lower, upper, weights / max(radius, 1e-6), X[first], numbers)
 
+    @classmethod
+    def box(cls, ranges: Mapping[str, tuple[float, float]]) -> "ApplicabilityDomain":
+        """Ranges alone: every row is at a distance of 0."""
+        lower, upper = np.array(list(ranges.values()), dtype=float).reshape(-1, 2).T
+        return cls(tuple(ranges), lower, upper, 0 * lower, 0 * lower[np.newaxis], np.zeros(1, dtype=np.int64))
+
+    def released(
+        self, inputs: Collection[str], ranges: Mapping[str, tuple[float, float]]
+    ) -> "ApplicabilityDomain":
+        """Without these inputs, and with these further ranges."""
+        kept, more = [text not in inputs for text in self.inputs], self.box(ranges)
+        lower, upper, weights = (
+            np.append(getattr(self, part)[kept], getattr(more, part))
+            for part in ("lower", "upper", "weights")
+        )
+        mixes = np.pad(self.mixes[:, kept], ((0, 0), (0, len(ranges))))
+        return ApplicabilityDomain(
+            (*compress(self.inputs, kept), *ranges), lower, upper, weights, mixes, self.numbers
+        )
+
     @cached_property
     def _anchors(self) -> np.ndarray:
         return single((_thinned(self.mixes) * self.weights).T)
@@ -42,21 +64,23 @@ class ApplicabilityDomain(Stored, tag="domain", state="inputs lower upper weight
     @property
     def cost(self) -> float:
         """Rough microseconds a row."""
-        return 3e-5 * self._anchors.size
+        return 3e-5 * self._anchors.size * bool(self.weights.any())
 
     def distance(self, X: Floats) -> Floats:
         """To the nearest tested mix. Up to 1 is near: four in five tested mixes have a neighbour that close."""
         return least_distances(single(X * self.weights), self._anchors, False)
 
-    def contains(self, X: Floats) -> Bools:
-        """Whether each row is near the data: inside every tested range, and within a distance of 1."""
+    def in_range(self, X: Floats) -> Bools:
+        """For each row and input."""
         lower, upper = (
             self.lower - RANGE_PLAY * np.abs(self.lower),
             self.upper + RANGE_PLAY * np.abs(self.upper),
         )
-        return np.asarray(
-            ((lower - 1e-9 <= X) & (upper + 1e-9 >= X)).all(axis=1) & (self.distance(X) <= EDGE)
-        )
+        return (lower - 1e-9 <= X) & (upper + 1e-9 >= X)
+
+    def contains(self, X: Floats) -> Bools:
+        """Whether each row is near the data: inside every range, and within a distance of 1."""
+        return np.asarray(self.in_range(X).all(axis=1) & (self.distance(X) <= EDGE))
 
     def nearest(self, X: Floats, count: int) -> tuple[Ints, Floats]:
         """The numbers of the tested mixes nearest to each row, and their distances."""

@@ -4,9 +4,9 @@ None depends on age: the model treats time itself, and a mix must stay one site 
 carry a little binder, so that a mix without cement, aggregate or activator still has a value.
 """
 
-from mixopt.problems.water_demand import WATER_SAVED
 from mixopt.problems.problem import Problem
 from mixopt.problems.spec.materials import BINDER
+from mixopt.problems.water_demand import WATER_SAVED
 
 # Rough worth of a kilogram against one of cement. The model corrects these through the shares.
 EFFICIENCY = {"cement": 1.0, "slag": 0.7, "fly_ash": 0.35, "silica_fume": 2.0, "scm": 0.5}

@@ -14,7 +14,7 @@ from mixopt.problems.formulas.expression import Reading, Sum, Variable
 from mixopt.problems.formulas.program import Program
 from mixopt.problems.formulas.requirements import Limit
 from mixopt.problems.formulas.vocabulary import Vocabulary
-from mixopt.surrogates.arrays import Floats
+from mixopt.surrogates.arrays import Bools, Floats
 from mixopt.surrogates.stored import Stored
 from mixopt.surrogates.surrogate import Forecast, Surrogate
 
@@ -22,10 +22,16 @@ Box = Mapping[str, tuple[float, float]]
 
 
 @dataclass(frozen=True, eq=False)
-class ResponseModel(Stored, tag="response", state="inputs surrogate domain"):
+class ResponseModel(Stored, tag="response", state="inputs surrogate domain prior_domain own_mixes"):
     inputs: tuple[str, ...]  # formulas, in the surrogate's order
     surrogate: Surrogate
-    domain: ApplicabilityDomain | None = None
+    domain: ApplicabilityDomain | None = None  # where it was tested
+    prior_domain: ApplicabilityDomain | None = None  # where it applies, if a prior takes it further
+    own_mixes: int = 0  # those of the laboratory in hand that updated that prior
+
+    @property
+    def scope(self) -> ApplicabilityDomain | None:
+        return self.prior_domain or self.domain
 
 
 class Forecaster:
@@ -68,7 +74,10 @@ class Forecaster:
             raise ModelError(
                 "this regressor was taken at confidence = 0.5, so it has no bounds; fit it again"
             )
-        self._pairs = [(self._surrogates[each], self._programs[each]) for each in plain]
+        self._plain = plain
+        self.undefined: dict[
+            str, Bools | bool
+        ] = {}  # by response: the rows to answer with NaN at their own age
 
     @property
     def cost(self) -> float:
@@ -80,7 +89,7 @@ class Forecaster:
         return all(surrogate.smooth for surrogate in self._surrogates.values())
 
     def __call__(self, X: Floats) -> Floats:
-        forecasts = [_forecast(surrogate, program(X)) for surrogate, program in self._pairs]
+        forecasts = [self._forecast(reading, X) for reading in self._plain]
         values = np.empty((len(X), len(self._wanted)))
         for column, (source, level, of_mean, kept) in enumerate(self._wanted):
             forecast, defined = forecasts[source]
@@ -97,16 +106,18 @@ class Forecaster:
 
     def _chance_below(self, X: Floats, reading: Reading, value: Floats) -> Floats:
         """That a test of each row, or its mean if the reading says so, comes out below the value."""
-        forecast, defined = _forecast(self._surrogates[reading.plain], self._programs[reading.plain](X))
+        forecast, defined = self._forecast(reading.plain, X)
         return forecast.chance_below(value / self._kept[reading.plain], reading.of_mean) * defined
 
-
-def _forecast(surrogate: Surrogate, inputs: Floats) -> tuple[Forecast, Floats | float]:
-    """The forecast, and a factor that is NaN for rows on which an input has no value."""
-    finite = np.isfinite(inputs)
-    if finite.all():
-        return surrogate.forecast(inputs), 1.0
-    return surrogate.forecast(np.where(finite, inputs, 1.0)), np.where(finite.all(axis=1), 1.0, np.nan)
+    def _forecast(self, reading: Reading, X: Floats) -> tuple[Forecast, Floats | float]:
+        """The forecast, and a factor that is NaN for rows on which an input has no value."""
+        surrogate, inputs = self._surrogates[reading], self._programs[reading](X)
+        finite = np.isfinite(inputs)
+        if self.undefined and not reading.at:
+            finite &= ~np.reshape(self.undefined[reading.response], (-1, 1))
+        if finite.all():
+            return surrogate.forecast(inputs), 1.0
+        return surrogate.forecast(np.where(finite, inputs, 1.0)), np.where(finite.all(axis=1), 1.0, np.nan)
 
 
 def _ranges(expressions: list[Sum], box: Box) -> tuple[Floats, Floats]:

@@ -3,10 +3,11 @@
 import json
 
 import numpy as np
+import pandas as pd
 
 from mixopt.data.checks import check_enough_mixes
 from mixopt.data.dataset import Dataset
-from mixopt.errors import DataError, MixoptError
+from mixopt.errors import DataError, MixoptError, Place
 from mixopt.fitting.domain import ApplicabilityDomain
 from mixopt.fitting.features import derived_inputs
 from mixopt.problems.formulas import expression as ex
@@ -22,11 +23,13 @@ ROUNDING = 0.02  # a ratio that was held constant still varies by this share, as
 class ModelInputs:
     """Of one response. Inputs are formulas, and `dataset` is cut down to the rows with a result."""
 
-    def __init__(self, problem: Problem, dataset: Dataset, response: str) -> None:
-        check_enough_mixes(dataset, response)
-        self.problem, self.response, self.vocabulary = problem, response, dataset.vocabulary(problem)
+    def __init__(self, problem: Problem, dataset: Dataset | None, response: str) -> None:
+        if dataset is None:
+            empty = {name: np.empty(0) for name in (*problem.variables, response)}
+            dataset = Dataset(Place(key="data"), pd.Index([]), empty, np.empty(0, dtype=np.int64))
         self.dataset = dataset.take(dataset.measured(response))
-        self.results = self.dataset.columns[response]
+        self.problem, self.response, self.vocabulary = problem, response, self.dataset.vocabulary(problem)
+        self.results, self.mixes = self.dataset.columns[response], len(np.unique(self.dataset.mixes))
 
     def own(self) -> list[str]:
         """Those that the problem states or implies, with one for each level of a category."""
@@ -71,12 +74,31 @@ class ModelInputs:
             )
         return X
 
+    def can_compute(self, formula: str) -> bool:
+        """Whether the table and the problem give it a value on every row."""
+        try:
+            self.values([formula])
+        except MixoptError:
+            return False
+        return True
+
+    def ranges(self, formulas: list[str]) -> dict[str, tuple[float, float]]:
+        X = self.values(formulas)
+        return dict(
+            zip(
+                formulas,
+                zip(X.min(axis=0, initial=np.inf), X.max(axis=0, initial=-np.inf), strict=True),
+                strict=True,
+            )
+        )
+
     def domain(self, formulas: list[str]) -> ApplicabilityDomain:
         ignored = np.array([self._depends_on_age(text) or text in self.dataset.unvaried for text in formulas])
         return ApplicabilityDomain.around(formulas, self.values(formulas), self.dataset.mixes, ignored)
 
     def samples(self, model: str | None = None) -> Samples:
         """What `model`, by default the response's own, is trained on. The inputs' names are their formulas."""
+        check_enough_mixes(self.dataset, self.response)
         stated, own = self.problem.responses[self.response], self.own()
         X = self.values(own)
         varying = varies(X) & ~np.isin(own, self.dataset.unvaried)
@@ -96,6 +118,7 @@ class ModelInputs:
             if stated.rises_with_age is None
             else stated.rises_with_age
         )
+        laboratories, laboratory = self.dataset.laboratories()
         return Samples(
             np.ascontiguousarray(np.column_stack([X, *derived.values()])),
             self.results,
@@ -105,6 +128,8 @@ class ModelInputs:
             rising=rises and time is not None,
             non_negative=bool((self.results >= 0).all()),
             derived=len(derived),
+            laboratories=laboratories,
+            own=laboratory,
         )
 
     def _depends_on_age(self, formula: str) -> bool:
@@ -117,12 +142,8 @@ class ModelInputs:
 
     def _derived(self, own: list[str]) -> dict[str, Floats]:
         """The suggested inputs that this table can give, and that vary on it."""
-        usable = {}
-        for text in derived_inputs(self.problem, own):
-            try:
-                column = self.values([text])[:, 0]
-            except MixoptError:  # an amount or an analysis that it needs is unknown
-                continue
-            if text not in own and np.ptp(column) > ROUNDING * np.abs(column).max():
-                usable[text] = column
-        return usable
+        suggested = (
+            text for text in derived_inputs(self.problem, own) if text not in own and self.can_compute(text)
+        )
+        columns = {text: self.values([text])[:, 0] for text in suggested}
+        return {text: each for text, each in columns.items() if np.ptp(each) > ROUNDING * np.abs(each).max()}

@@ -12,6 +12,7 @@ from mixopt.errors import FileError, MixoptError, Place
 from mixopt.files import write_files
 from mixopt.fitting.domain import ApplicabilityDomain
 from mixopt.fitting.forecaster import ResponseModel
+from mixopt.fitting.prior import slump, strength  # noqa: F401  (their tags)
 from mixopt.notes import Note
 from mixopt.problems.problem import Problem
 from mixopt.problems.spec.conditions import encode

@@ -15,13 +15,14 @@ from mixopt.data.dataset import UNNAMED_AGE, Dataset
 from mixopt.data.loading import read_mixes
 from mixopt.data.reader import Source
 from mixopt.errors import ArgumentError, Place, UntestedError
+from mixopt.fitting.domain import RANGE_PLAY, ApplicabilityDomain
 from mixopt.fitting.forecaster import Forecaster, ResponseModel
 from mixopt.fitting.model_file import read_models, write_models
-from mixopt.notes import Note, caution
+from mixopt.notes import Note
 from mixopt.problems.formulas.expression import Reading, with_bounds
 from mixopt.problems.problem import Problem
 from mixopt.problems.spec.conditions import encode
-from mixopt.surrogates.arrays import Floats
+from mixopt.surrogates.arrays import Bools, Floats
 from mixopt.surrogates.metrics import metrics
 
 
@@ -74,17 +75,37 @@ class Models(Mapping[str, ResponseModel]):
         forecaster = Forecaster(
             mixes.vocabulary(self.problem), self.responses, readings, confidence=confidence
         )
+        forecaster.undefined = {name: self._untested_age(mixes, name) for name in self}
         return forecaster, mixes.stack(forecaster.columns)
 
-    def extrapolation_notes(self, mixes: Dataset) -> Iterator[Note]:
-        vocabulary = mixes.vocabulary(self.problem)
-        for name, model in self.items():
-            if (domain := model.domain) is not None:
-                far = ~domain.contains(mixes.compute(vocabulary.model_inputs(domain.inputs, Reading(name))))
-                if far.any():
-                    first = mixes.place(int(far.argmax())).without_folder()
-                    text = f"{far.sum()} of {len(far)} mixes lie outside the tests of {name} (first: {first})"
-                    yield caution(f"{text}; their predictions are extrapolations.", "extrapolation", first)
+    def unknown(self, mixes: Dataset, response: str) -> Bools:
+        """Whether each mix lies outside what the response's model knows, so that a solve would never return it."""
+        model, vocabulary = self[response], mixes.vocabulary(self.problem)
+
+        def inputs(domain: ApplicabilityDomain) -> Floats:
+            return mixes.compute(vocabulary.model_inputs(domain.inputs, Reading(response)))
+
+        if (scope := model.scope) is None:
+            return np.zeros(len(mixes), dtype=bool)
+        far = ~scope.contains(inputs(scope))
+        if (tested := model.domain) is not None and tested is not scope:
+            far |= (
+                ~tested.in_range(inputs(tested)) & np.isin(tested.inputs, self.problem.open_variables)
+            ).any(axis=1)
+        return far
+
+    def _untested_age(self, mixes: Dataset, response: str) -> Bools | bool:
+        """A strength that was tested at one age says nothing of another, unless a prior does."""
+        age, scope = str(self.problem.age), self[response].scope
+        if (
+            scope is None
+            or age not in scope.inputs
+            or age not in mixes.columns
+            or self.problem.is_fresh(response)
+        ):
+            return False
+        first, last = (ends[scope.inputs.index(age)] for ends in (scope.lower, scope.upper))
+        return first == last and ~np.isclose(mixes.columns[age], first, rtol=RANGE_PLAY)
 
     def check_levels(self, category: str, levels: Sequence, place: Place) -> None:
         known = None if self.dataset is None else self.dataset.levels.get(category)
@@ -105,21 +126,23 @@ class Models(Mapping[str, ResponseModel]):
 
     @cached_property
     def accuracy(self) -> pd.DataFrame:
-        """Each validated model's error on mixes that it never saw, and how often its 90% interval held them."""
+        """Each model's error on the mixes or laboratories `held_out`, and how often its 90% interval held them."""
         rows = []
         for name, model in self.items():
             if (validation := model.surrogate.validation()) is not None:
                 measured, forecast = validation.samples.y, validation.forecast
                 inside = (forecast.quantile(0.05) <= measured) & (measured <= forecast.quantile(0.95))
-                errors = metrics(measured, forecast.mean)
+                errors = metrics(measured, forecast.mean) if len(measured) > 1 else {}
                 rows.append({
                     "response": name,
                     "unit": self.problem.unit(name),
                     "model": model.surrogate.model,
                     "rows": len(measured),
                     "mixes": len(np.unique(validation.samples.groups)),
-                    **{key: errors[key] for key in ("rmse", "mae", "r2")},
-                    "coverage_90": inside.mean(),
+                    "rmse": validation.rmse,
+                    **{key: errors.get(key, np.nan) for key in ("mae", "r2")},
+                    "coverage_90": inside.mean() if len(inside) else np.nan,
+                    "held_out": validation.held_out,
                 })  # fmt: skip
         return pd.DataFrame(rows)
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from mixopt.data.checks import check_enough_mixes
 from mixopt.data.dataset import Dataset
 from mixopt.errors import ModelError
 from mixopt.fitting.forecaster import ResponseModel
@@ -76,6 +77,7 @@ def adopt(
     box = UncompiledRegressor(snapshot(regressor), labels)
     plain, table, domain = problem.confidence(response) == 0.5, None, None
     if dataset is not None and (not plain or problem.search.stay_near_data):
+        check_enough_mixes(dataset, response)
         table = ModelInputs(problem, dataset, response)
         X, domain = table.values(inputs), table.domain(table.one_hot(inputs))
     elif dataset is not None and dataset.columns.keys() >= set(problem.variables):
@@ -90,7 +92,10 @@ def adopt(
             f"bounds on {response} need its test results under [data]; without, set confidence = 0.5"
         )
     time = inputs.index(problem.age) if problem.age in inputs else None
-    samples = Samples(X, table.results, table.dataset.mixes, tuple(inputs), time)
+    laboratories, own = table.dataset.laboratories()
+    samples = Samples(
+        X, table.results, table.dataset.mixes, tuple(inputs), time, laboratories=laboratories, own=own
+    )
     return ResponseModel(tuple(inputs), _calibrated(box, predictor, samples, seed), domain)
 
 

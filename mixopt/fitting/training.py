@@ -1,11 +1,13 @@
 """Training a problem's models, or taking the user's own."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from mixopt.data.checks import check_can_design
+from mixopt.data.dataset import Dataset
 from mixopt.data.loading import read_results
 from mixopt.data.reader import Source
 from mixopt.errors import ArgumentError, ModelError, Place, ProblemError, did_you_mean
@@ -14,10 +16,11 @@ from mixopt.fitting.cache import cached
 from mixopt.fitting.forecaster import ResponseModel
 from mixopt.fitting.inputs import ModelInputs
 from mixopt.fitting.models import Models
+from mixopt.fitting.prior.fitting import with_prior
 from mixopt.fitting.regressors import adopt
-from mixopt.notes import Note
+from mixopt.notes import Note, caution
 from mixopt.problems.problem import Problem, snapshot
-from mixopt.surrogates.calibrated import CalibratedSurrogate
+from mixopt.surrogates.surrogate import Surrogate
 
 GivenModels = Models | Mapping[str, Any] | None
 
@@ -50,17 +53,35 @@ def _fit(problem: Problem, data: Source | None, seed: int, own: dict[str, Any]) 
     for name in problem.responses:
         if name in own:
             responses[name] = adopt(problem, dataset, name, own[name], seed)
-        elif dataset is None:
-            raise ProblemError(
-                "the problem has responses but no test results: name a file under [data]", Place(key="data")
-            )
         else:
-            responses[name] = _train(ModelInputs(problem, dataset, name), seed)
-        notes += [
-            Note(f"{name}: {text}", "model", Place(key=f"responses.{name}"))
-            for text in responses[name].surrogate.notes
-        ]
-    return Models(problem, responses, dataset, tuple(notes))
+            inputs = ModelInputs(problem, dataset, name)
+            from_table = cache(partial(_train, inputs, seed))
+            if (model := with_prior(inputs, from_table)) is None and dataset is None:
+                raise ProblemError(
+                    f"the problem has no test results for {name}: name a file under [data]. Only the compressive "
+                    "strength and the slump of Portland mixes can do without",
+                    Place(key="data"),
+                )
+            responses[name] = model or from_table()
+        notes += _notes(name, responses[name], dataset)
+    return _for_design(Models(problem, responses, dataset, tuple(notes)))
+
+
+def _notes(response: str, model: ResponseModel, dataset: Dataset | None) -> Iterator[Note]:
+    place = Place(key=f"responses.{response}")
+    yield from (Note(f"{response}: {text}", "model", place) for text in model.surrogate.notes)
+    if not model.surrogate.has_skill:
+        text = (
+            f"{response} does not depend on the mix, as far as these results can tell: no model predicts it"
+        )
+        yield caution(f"{text} better than its average does, so no gain in it is claimed.", "no-skill", place)
+    if dataset is not None and response in dataset.columns:
+        laboratories, own = dataset.take(dataset.measured(response)).laboratories()
+        if laboratories is not None and own is None:
+            text = (
+                f"{response} is for a new laboratory, not one of the {laboratories.max() + 1} in the table."
+            )
+            yield Note(f"{text} If yours is, name it with own under [data].", "new-laboratory", place)
 
 
 def check_seed(seed: int) -> None:
@@ -84,7 +105,18 @@ def models_for(problem: Problem, models: GivenModels, seed: int) -> Models:
         raise ModelError(f"these models were trained for another problem: {difference}. Fit them again")
     if models.dataset is not None:
         check_can_design(problem, models.dataset)
-    return Models(problem, {name: models[name] for name in problem.responses}, models.dataset, models.notes)
+    return _for_design(
+        Models(problem, {name: models[name] for name in problem.responses}, models.dataset, models.notes)
+    )
+
+
+def _for_design(models: Models) -> Models:
+    """A slump that was never measured is set at the mixer: its bounds would only make the mix too wet."""
+    for name, model in models.items():
+        stated = models.problem.responses[name]
+        if model.prior_domain and model.domain is None and models.problem.is_fresh(name):
+            stated.design_to = stated.design_to or "prediction"
+    return models
 
 
 def _difference(trained: Problem, problem: Problem) -> str | None:
@@ -122,7 +154,7 @@ def _train(inputs: ModelInputs, seed: int) -> ResponseModel:
     response, samples = inputs.response, inputs.samples()
     stated = inputs.problem.responses[response]
 
-    def train_now() -> CalibratedSurrogate:
+    def train_now() -> Surrogate:
         from mixopt.surrogates.training import train
         from mixopt.surrogates.tuning.nested import resuming
 

@@ -5,9 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from mixopt.data.dataset import Dataset
 from mixopt.data.loading import read_results
 from mixopt.errors import InfeasibleError, MethodError, MixoptError
 from mixopt.fitting.assessment import Assessment
+from mixopt.fitting.forecaster import Forecaster
+from mixopt.fitting.prior.fitting import prior_models
 from mixopt.notes import Note
 from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas.requirements import Limit, all_limits, read_goals, readings_in
@@ -18,9 +21,11 @@ from mixopt.problems.region.conflicts import rows_of
 from mixopt.problems.region.region import Region, space_of
 from mixopt.problems.spec.materials import AGGREGATE
 from mixopt.problems.spec.sources import VOLUME
-from mixopt.search import applicability
+from mixopt.search import applicability, castability
 from mixopt.surrogates.arrays import Bools, Floats, Ints
 
+LEAST_CHANCE = 0.03  # under the priors, of meeting a limit on a response: a mix with less teaches little
+LEAST_PROMISING = 0.1  # of the candidates; with fewer, the priors are no guide
 CORNERS = 256
 ROUNDS = 40  # of sampling, before non-linear limits are taken to leave no more mixes
 
@@ -38,10 +43,16 @@ class DesignSpace:
             )
             for limit in stated
         ]
-        ranges, self.notes = _tested_ranges(self.vocabulary, problem)
+        dataset, self.notes = _results_so_far(problem)
+        ranges = applicability.range_limits(applicability.open_ranges(self.vocabulary, dataset))
+        ranges += (
+            castability.castable_limits(self.vocabulary, dataset) if problem.search.stay_near_data else []
+        )
         self.limits = [limit for limit in certain if limit.comparisons] + ranges
         _check_ranges(problem, self.limits)
-        self.region = Region(problem, self.limits)
+        with castability.advice(self.limits):
+            self.region = Region(problem, self.limits)
+        self._stated, self._prior = stated, prior_models(problem)
         self.polytope = polytope = self.region.polytope
         self.width = polytope.box[moves.WIDTH]
 
@@ -166,7 +177,21 @@ class DesignSpace:
             raise InfeasibleError(
                 f"no mix was found that meets {' and '.join(texts)} with the other limits", texts
             )
-        return rng.permutation(found)
+        promising = found[self._may_comply(found)]
+        return rng.permutation(promising if len(promising) >= LEAST_PROMISING * len(found) else found)
+
+    def _may_comply(self, points: Floats) -> Bools:
+        """Whether the priors leave each mix some chance of meeting the limits on their responses."""
+        limits = [
+            limit
+            for limit in self._stated
+            if (used := readings_in([], [limit])) and all(each.response in self._prior for each in used)
+        ]
+        names, chances = self.region.names, np.ones(len(points))
+        forecaster = Forecaster(self.vocabulary, self._prior, readings_in([], limits), columns=names)
+        for chance in forecaster.assess(limits, names, self.region.values(points)).limit_chances().values():
+            chances = np.fmin(chances, chance)
+        return chances >= LEAST_CHANCE
 
     def _misses(self, points: Floats) -> Floats:
         soft = [comparison for _, comparison in self.region.soft]
@@ -188,18 +213,15 @@ class DesignSpace:
         ]
 
 
-def _tested_ranges(vocabulary: Vocabulary, problem: Problem) -> tuple[list[Limit], list[Note]]:
-    """As in a solve, what the problem leaves open keeps to its range in the table, if there is one yet; and notes."""
-    data = problem.data
-    if not (
-        problem.open_variables
-        and (data.dataset is not None or (data.file is not None and data.file.exists()))
-    ):
-        return [], []
+def _results_so_far(problem: Problem) -> tuple[Dataset | None, list[Note]]:
+    """The table, if there is one yet, and a note if it cannot be used."""
+    if not any(table.dataset or (table.file and table.file.exists()) for table in problem.tables):
+        return None, []
     try:
-        return applicability.range_limits(applicability.open_ranges(vocabulary, read_results(problem))), []
+        return read_results(problem), []
     except MixoptError as error:  # most often, it is still empty
-        return [], [Note(f"No ranges were taken from the table: {error}", "table-not-used", error.place)]
+        note = Note(f"No ranges were taken from the table: {error}", "table-not-used", error.place)
+        return None, [note] * bool(problem.open_variables)
 
 
 def _check_ranges(problem: Problem, limits: list[Limit]) -> None:

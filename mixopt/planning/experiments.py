@@ -58,7 +58,7 @@ def _sheet(space: DesignSpace, points: Floats) -> pd.DataFrame:
     )
     rows["run number"] += 1
     if problem.table.group and problem.table.group not in rows:
-        rows[problem.table.group] = "plan"
+        rows[problem.table.group] = "plan" if problem.table.own is None else problem.table.own
     rows[list(problem.responses)] = np.nan
     taken = "run" in rows
     return rows.rename(columns={} if taken else {"run number": "run"}).reset_index(drop=True)

@@ -55,13 +55,14 @@ class Improvement:
         self._picks, self._factor = candidates[:0], np.empty((0, 0))
         self._deviates = self._fresh_deviates()
 
-        assert task.models.dataset is not None  # bounds come from test results
-        known = TestedMixes(task, task.models.dataset)
-        self.known = known.mixes[np.isfinite(known.mixes).all(axis=1)]
-        tested = known.judged.compute([goal.loss for goal in known.goals])
+        self.known, tested, passed = candidates[:0], np.empty((0, self._goals)), np.empty(0, dtype=bool)
+        if task.models.dataset is not None:
+            known = TestedMixes(task, task.models.dataset)
+            self.known = known.mixes[np.isfinite(known.mixes).all(axis=1)]
+            tested, passed = known.judged.compute([goal.loss for goal in known.goals]), known.compliant
         medians = self._forecaster(candidates)[:, len(SCORES) // 2 :: len(SCORES)]
         self._frame(np.vstack([tested, self._program(np.hstack([candidates, medians]))[:, : self._goals]]))
-        self.tested = tested[known.compliant & np.isfinite(tested).all(axis=1)]
+        self.tested = tested[passed & np.isfinite(tested).all(axis=1)]
         for loss in self.tested:
             self._reach(loss[np.newaxis], True)
 

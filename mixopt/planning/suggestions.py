@@ -71,8 +71,10 @@ def suggest(
             "ask for fewer, or widen the limits",
             soft,
         )
-    table = assessment.table(task.goals).assign(expected_improvement=gains, distance=task.distances(picks))
-    table["far_from_data"] = ~task.is_near(picks)
+    table = assessment.table(task.goals).assign(
+        expected_improvement=gains, distance=task.distances(picks, tested=True)
+    )
+    table["far_from_data"] = ~task.is_near(picks, tested=True) | (not task.tested_domains)
     notes = _notes(table, assessment.limit_chances(), len(improvement.tested))
     table.attrs["notes"] = [*task.models.notes, *task.notes, *notes]
     return table
@@ -87,10 +89,11 @@ def _pose(problem: Problem, models: GivenModels, seed: int, stay_near_data: bool
             response.confidence = 0.9
         models = models_for(bounded, models, seed)
     models = models_for(problem, models, seed)
+    castable = problem.search.stay_near_data  # trials may leave the data, but must still be cast
     problem.search.stay_near_data = (
         problem.search.insists_on_near_data if stay_near_data is None else bool(stay_near_data)
     )
-    task = pose(models)
+    task = pose(models, castable=castable)
     if not task.readings:
         raise MethodError(
             "no goal or limit uses a response, so no cast can teach anything; use `mixopt solve`"

@@ -11,7 +11,7 @@ from mixopt.fitting.models import Models
 from mixopt.notes import Note, caution
 from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas.expression import Reading, Variable
-from mixopt.problems.formulas.requirements import Limit, between
+from mixopt.problems.formulas.requirements import Limit, between, within
 from mixopt.problems.formulas.vocabulary import Vocabulary
 from mixopt.problems.region.region import space_of
 from mixopt.problems.spec.conditions import encode
@@ -73,7 +73,7 @@ def tested_limits(
                 Place(key="conditions"),
             )
     ignored = _ignored_conditions(vocabulary, models, reading)
-    if (domain := models[response].domain) is None:
+    if (domain := models[response].scope) is None:
         if problem.search.stay_near_data:
             raise UntestedError(
                 f"staying near the data needs the test results of {response} under [data]; "
@@ -90,6 +90,7 @@ def tested_limits(
         slack = 1e-9 * max(abs(low), abs(high))
         high = low if high - low <= slack else high
         tested = f"only at {low:.6g}" if low == high else f"from {low:.6g} to {high:.6g}"
+        tested += " here or in the prior's studies" * (low < high and domain is models[response].prior_domain)
         if (value := ex.constant(ex.substitute(expression, fixed))) is not None:
             if not low - 1e3 * slack <= value <= high + 1e3 * slack:
                 complaint = f"{text} = {value:.6g} was never tested: {response} was measured {tested}"
@@ -110,7 +111,9 @@ def tested_limits(
         constant, (low, high) = low == high, _weighable(problem, text, low, high)
         is_level = text.startswith("chosen(") and low < high
         if (problem.search.stay_near_data or constant) and not is_level and (own[0] < low or own[1] > high):
-            limits.append(between(text, expression, low, high, NEAR_DATA))
+            limits.append(
+                (within if text.endswith("/ binder") else between)(text, expression, low, high, NEAR_DATA)
+            )
     return limits + (_held_limits(vocabulary, domain) if problem.search.stay_near_data else []), notes
 
 
@@ -179,14 +182,14 @@ def unseen_notes(
 def _variables(vocabulary: Vocabulary, models: Models, response: str) -> list[str]:
     """The materials and conditions that a response's inputs are worked out from."""
     model = models[response]
-    formulas = model.inputs if model.domain is None else model.domain.inputs
+    formulas = [*model.inputs, *(model.domain.inputs if model.domain else ())]
     return ex.variables(*vocabulary.model_inputs(formulas, Reading(response)))
 
 
 def is_tested(vocabulary: Vocabulary, models: Models, reading: Reading) -> bool:
     """Whether the data reaches the reading's fixed conditions."""
     try:
-        return models[reading.response].domain is None or bool(tested_limits(vocabulary, models, reading, {}))
+        return models[reading.response].scope is None or bool(tested_limits(vocabulary, models, reading, {}))
     except MixoptError:
         return False
 
@@ -207,7 +210,12 @@ def _age_notes(models: Models, reading: Reading, ignored: bool) -> list[Note]:
         if age is None or not tested[0] < encode(age) <= tested[-1]:  # older results would flatter it
             raise UntestedError(f"{complaint}; add it to them")
         return [Note(f"{complaint}; its predictions pool those ages.", "ages-pooled")]
-    if age is None or not tested[0] < encode(age) < tested[-1] or np.isclose(tested, encode(age)).any():
+    if (
+        age is None
+        or not len(tested)
+        or not tested[0] < encode(age) < tested[-1]
+        or np.isclose(tested, encode(age)).any()
+    ):
         return []
     after = np.searchsorted(tested, encode(age))
     text = f"{reading.response} was never tested at {problem.age} {encode(age):g}; it is interpolated between"

@@ -10,7 +10,7 @@ from mixopt.errors import InfeasibleError
 from mixopt.problems import water_demand
 from mixopt.problems.binders import is_portland_concrete
 from mixopt.problems.formulas import expression as ex
-from mixopt.problems.formulas.requirements import Limit, between, compare
+from mixopt.problems.formulas.requirements import Limit, between, compare, within
 from mixopt.problems.formulas.vocabulary import Vocabulary
 from mixopt.problems.spec.materials import AGGREGATE, BINDER
 from mixopt.problems.spec.sources import CASTABLE, EQUIVALENT_WATER
@@ -36,7 +36,7 @@ def castable_limits(vocabulary: Vocabulary, dataset: Dataset | None, limit_water
     whole = problem.basis == "volume" and all(
         problem.materials_of(*kinds) for kinds in (BINDER, AGGREGATE, ("water", "activator"))
     )
-    if not (whole and problem.responses and problem.search.castable and problem.search.stay_near_data):
+    if not (whole and problem.responses and problem.search.castable):
         return []
     known, size, tested = (
         is_portland_concrete(problem),
@@ -47,8 +47,8 @@ def castable_limits(vocabulary: Vocabulary, dataset: Dataset | None, limit_water
     for text, usual in USUAL.items() if known else list(USUAL.items())[:1]:
         values = tested(text)
         ends = [*values * (1 - PLAY), *values * (1 + PLAY), *usual * known]
-        if ends and ex.variables(quantity := vocabulary.formula(text)):
-            limits.append(between(text, quantity, min(ends), max(ends), CASTABLE))
+        if ends and ex.variables(ex.as_fraction(quantity := vocabulary.formula(text))[0]):
+            limits.append(within(text, quantity, min(ends), max(ends), CASTABLE))
     water = tested(text := water_demand.equivalent_water(problem))
     floors = [(1 - PLAY) * float(np.quantile(water, DRIEST, method="lower"))] if len(water) else []
     floors += [float(np.interp(LEAST_SLUMP, water_demand.SLUMPS, water_demand.water_demands(size)))] * known
@@ -62,9 +62,7 @@ def trial_limits(vocabulary: Vocabulary) -> list[Limit]:
     """With no test at all, nothing would choose between sand and stone; ACI 211.1 does."""
     problem, text = vocabulary.problem, "volume(kind(coarse_aggregate))"
     open_ = set(problem.open_variables).issuperset(problem.materials_of(*AGGREGATE))
-    if not (
-        open_ and is_portland_concrete(problem) and problem.search.castable and problem.search.stay_near_data
-    ):
+    if not (open_ and is_portland_concrete(problem) and problem.search.castable):
         return []
     volume = water_demand.coarse_volume(water_demand.aggregate_size(problem))
     return [

@@ -1,15 +1,16 @@
 """A problem joined with its models: the region to search, and the one evaluator that every algorithm calls."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
 from mixopt.errors import Place, ProblemError
 from mixopt.fitting.assessment import Assessment
 from mixopt.fitting.domain import ApplicabilityDomain
-from mixopt.fitting.forecaster import Forecaster
+from mixopt.fitting.forecaster import Forecaster, ResponseModel
 from mixopt.fitting.models import Models
 from mixopt.fitting.training import GivenModels, models_for
 from mixopt.notes import Note
@@ -30,7 +31,7 @@ from mixopt.problems.formulas.vocabulary import Vocabulary
 from mixopt.problems.problem import Problem, snapshot
 from mixopt.problems.region.linear import Row
 from mixopt.problems.region.region import Region
-from mixopt.search import applicability
+from mixopt.search import applicability, castability
 from mixopt.surrogates.arrays import Bools, Floats
 
 MAX_TESTED_STARTS = 1000
@@ -53,23 +54,36 @@ class Task:
 
     @cached_property
     def domains(self) -> list[tuple[ApplicabilityDomain, Program]]:
-        """Each distinct set of tested mixes that a reading should stay near, and the mix's inputs to it."""
+        """Each distinct domain that a reading should stay in, and the mix's inputs to it."""
+        return self._located(lambda model: model.scope)
+
+    @cached_property
+    def tested_domains(self) -> list[tuple[ApplicabilityDomain, Program]]:
+        """The same of the tested mixes alone, where a prior reaches further."""
+        return self._located(lambda model: model.domain)
+
+    def _located(
+        self, domain_of: Callable[[ResponseModel], ApplicabilityDomain | None]
+    ) -> list[tuple[ApplicabilityDomain, Program]]:
         found = {}
         for reading in self.readings:
-            if (domain := self.models[reading.response].domain) is not None:
+            if (domain := domain_of(self.models[reading.response])) is not None and domain.inputs:
                 inputs = self.vocabulary.model_inputs(domain.inputs, reading)
-                counted = tuple(each for each, weight in zip(inputs, domain.weights, strict=True) if weight)
+                counted = tuple(compress(inputs, domain.weights)) or tuple(inputs)
                 found[counted, domain.numbers.tobytes()] = domain, inputs
         return [(domain, Program(inputs, self.region.names)) for domain, inputs in found.values()]
 
-    def distances(self, values: Floats) -> Floats:
-        """From each mix to the tested ones, where 1 is the edge of what counts as near."""
-        return np.max([domain.distance(inputs(values)) for domain, inputs in self.domains], axis=0)
+    def distances(self, values: Floats, tested: bool = False) -> Floats:
+        """From each mix to the tested ones, where 1 is the edge of what counts as near. A prior asks for none."""
+        found = np.zeros(len(values))
+        for domain, inputs in self.tested_domains if tested else self.domains:
+            found = np.maximum(found, domain.distance(inputs(values))) if domain.cost else found
+        return found
 
-    def is_near(self, values: Floats) -> Bools:
-        """Whether each mix is near the tests of every response in use."""
+    def is_near(self, values: Floats, tested: bool = False) -> Bools:
+        """Whether each mix is where the model of every response in use applies; or, stricter, where it was `tested`."""
         near = np.ones(len(values), dtype=bool)
-        for domain, inputs in self.domains:
+        for domain, inputs in self.tested_domains if tested else self.domains:
             near &= domain.contains(inputs(values))
         return near
 
@@ -132,8 +146,11 @@ def prepare(problem: Problem, models: GivenModels, seed: int) -> Task:
     return pose(models_for(problem, models, seed))
 
 
-def pose(models: Models) -> Task:
-    """The task of the models' own problem. Raises InfeasibleError if the linear limits leave no mix."""
+def pose(models: Models, castable: bool = False) -> Task:
+    """The task of the models' own problem. Raises InfeasibleError if the linear limits leave no mix.
+
+    `castable` keeps the castable limits, which a problem that does not stay near the data would lift.
+    """
     vocabulary = Vocabulary(problem := models.problem)
     goals, limits = read_goals(vocabulary), all_limits(vocabulary)
     applicability.check_labels(vocabulary, models)
@@ -145,11 +162,24 @@ def pose(models: Models) -> Task:
         tested, remarks = applicability.tested_limits(vocabulary, models, reading, ranges)
         limits += [limit for limit in tested if limit not in limits]
         notes += remarks
-    region = Region(problem, limits)
+    if castable or problem.search.stay_near_data:
+        limits += _castable_limits(vocabulary, models, readings)
+    with castability.advice(limits):
+        region = Region(problem, limits)
     for goal in goals:
         region.check_denominators([goal.value], "maximize" if goal.maximize else "minimize", goal.text)
     notes += applicability.unseen_notes(vocabulary, models, readings, limits)
     return Task(vocabulary, models, goals, limits, region, readings, tuple(dict.fromkeys(notes)))
+
+
+def _castable_limits(vocabulary: Vocabulary, models: Models, readings: list[Reading]) -> list[Limit]:
+    slumps = [
+        models[each.response] for each in readings if models.problem.kind(each.response) == "workability"
+    ]
+    if any(model.prior_domain is None for model in slumps):
+        return []  # the tests of it decide
+    limits = castability.castable_limits(vocabulary, models.dataset, limit_water=not slumps)
+    return limits + castability.trial_limits(vocabulary) if limits and models.dataset is None else limits
 
 
 class Evaluator:
@@ -169,7 +199,7 @@ class Evaluator:
         region = self._region = task.region
         losses = [goal.loss for goal in task.goals] if losses is None else losses
         soft = [comparison for _, comparison in region.soft] if soft is None else soft
-        near = task.stays_near
+        near = task.stays_near and any(domain.cost for domain, _ in task.domains)
         outputs = [*losses, *map(_excess, soft)]
         readings = ex.readings(*outputs)
         self._forecaster = Forecaster(

@@ -94,6 +94,14 @@ def between(name: str, quantity: Sum, low: float, high: float, source: str) -> L
     return Limit(f"{low:.6g} <= {name} <= {high:.6g}", source, ends)
 
 
+def within(name: str, quantity: Sum, low: float, high: float, source: str) -> Limit:
+    """`between`, for a share: a floor of zero would say nothing."""
+    if low or not high:
+        return between(name, quantity, low, high, source)
+    cap = compare(name, quantity, "<=", high)
+    return Limit(cap.text, source, (cap,))
+
+
 def read_goals(vocabulary: Vocabulary) -> list[Goal]:
     goals: list[Goal] = []
     for place, side in (("maximize", -1), ("minimize", 1)):

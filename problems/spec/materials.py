@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import StrictBool, Field, model_validator
+from pydantic import Field, StrictBool, model_validator
 
 from mixopt.problems import chemistry
 from mixopt.problems.section import (

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from mixopt.surrogates.arrays import Floats
 from mixopt.fitting.prior.covariance import RESIDUALS
 from mixopt.fitting.prior.law import COVERED, INPUTS, RECIPE, SHAPE, TERMS
+from mixopt.surrogates.arrays import Floats
 
 FILE = Path(__file__).with_name("coefficients.json")
 SPREAD = (*TERMS, *(f"{name} relevance" for name in INPUTS[RECIPE]), *RESIDUALS)

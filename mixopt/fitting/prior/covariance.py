@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mixopt.surrogates.arrays import Floats, Ints
 from mixopt.fitting.prior.law import Design
+from mixopt.surrogates.arrays import Floats, Ints
 
 # A spread is one vector: a deviation per term, a relevance (1 / length scale) per dimension, then these.
 RESIDUALS = (

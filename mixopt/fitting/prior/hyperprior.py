@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from mixopt.surrogates.arrays import Floats
+from mixopt.fitting.prior.coefficients import Prior
 from mixopt.fitting.prior.covariance import MIX, SHARED, SMOOTH, TEST, split
 from mixopt.fitting.prior.law import TERMS
-from mixopt.fitting.prior.coefficients import Prior
+from mixopt.surrogates.arrays import Floats
 
 # Papers seldom report an addition that does nothing. This is the deviation that a chance of one in seven
 # of losing 85% of its k-value adds.

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from mixopt.surrogates.arrays import Floats
 from mixopt.fitting.prior.posterior import Forecast
+from mixopt.surrogates.arrays import Floats
 
 ALONE_BELOW, DROPPED_ABOVE = 8, 100  # mixes
 REJECTED = 1.5  # the prior's held-out RMSE over the other model's

@@ -1,13 +1,13 @@
 """One laboratory's strength model, as plain arrays. It needs numpy alone."""
 
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 
-from mixopt.surrogates.arrays import Floats
 from mixopt.fitting.prior.covariance import SMOOTH, matern, scatter_variance, split
 from mixopt.fitting.prior.law import AGE, INPUTS, OLDEST, TERMS, YOUNGEST, Design, design, maturity
+from mixopt.surrogates.arrays import Floats
+from mixopt.surrogates.stored import Stored
 
 _KNOTS = np.array([YOUNGEST, 1 / 8, 1 / 4, 1 / 2, 1, 2, 3, 7, 14, 28, 56, 90, 180, 365, 1825, OLDEST])
 _TIMES, _DAY_28 = maturity(_KNOTS), 9
@@ -24,31 +24,13 @@ class Forecast:
     degrees: float
     allowance: float  # the factor on `model_scale` in a bound
 
-    @property
-    def test_scale(self) -> Floats:
-        return np.hypot(self.model_scale, self.scatter)
-
-    def quantile(self, p: float, of_mean: bool = False) -> Floats:
-        """The strength in MPa that one test, or the mix's mean, falls below with chance `p`."""
-        scale = np.hypot(self.allowance * self.model_scale, 0.0 if of_mean else self.scatter)
-        return np.exp(self.centre + student_quantile(p, self.degrees) * scale)
-
-
-def student_quantile(p: float, degrees: float) -> float:
-    """By the Cornish-Fisher expansion: within 0.2% from 6 degrees, up to p = 0.999."""
-    z = NormalDist().inv_cdf(p)
-    s = z * z
-    series = (
-        (s + 1) / 4,
-        ((5 * s + 16) * s + 3) / 96,
-        (((3 * s + 19) * s + 17) * s - 15) / 384,
-        ((((79 * s + 776) * s + 1482) * s - 1920) * s - 945) / 92160,
-    )
-    return z * (1 + sum(term / degrees**order for order, term in enumerate(series, 1)))
-
 
 @dataclass(frozen=True, eq=False)
-class Posterior:
+class Posterior(
+    Stored,
+    tag="strength_posterior",
+    state="shape covered other_scaling spread anchor shift sites weights explained scale degrees allowance",
+):
     """The law with one laboratory's coefficients, plus a Matern residual on the tested mixes.
 
     The centre uses every tested mix. The scale uses the first few of them as inducing

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import minimize
 
-from mixopt.surrogates.arrays import Floats
+from mixopt.fitting.prior.coefficients import FILE, SPREAD, Prior
 from mixopt.fitting.prior.covariance import Process
 from mixopt.fitting.prior.law import ADDITIONS, BEYOND, SHAPE, TERMS, Design, covered_values, design
-from mixopt.fitting.prior.coefficients import FILE, SPREAD, Prior
 from mixopt.fitting.prior.studies import Studies, read_studies
+from mixopt.surrogates.arrays import Floats
 
 ROUNDS, ITERATIONS = 3, 35  # slips are looked for before each round
 

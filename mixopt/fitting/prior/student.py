@@ -1,22 +1,50 @@
-"""Student's t distribution without scipy, which a solve from stored models never imports."""
+"""Forecasts with Student's t distribution. They need no scipy, which a solve from stored models never imports."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from statistics import NormalDist
 
 import numpy as np
 
 from mixopt.surrogates.arrays import Floats
+from mixopt.surrogates.surrogate import Forecast
 
 _SCORES = np.linspace(-7, 7, 1401)
 _CHANCES = np.array([NormalDist().cdf(score) for score in _SCORES])
 
 
-def quantile(p: float, degrees: float) -> float:
-    return float(np.interp(NormalDist().inv_cdf(p), _SCORES, _table(degrees)))
+@dataclass(eq=False)
+class StudentForecast(Forecast):
+    """Of a rising function of the response, such as its logarithm: `from_response`, undone by `to_response`."""
+
+    centre: Floats
+    model_scale: Floats  # of the error in a mix's mean
+    scatter: Floats | float  # of one test about that mean
+    degrees: float
+    to_response: Callable[[Floats], Floats]
+    from_response: Callable[[Floats], Floats]
+
+    def __post_init__(self) -> None:
+        self.mean = self.to_response(self.centre)
+
+    def quantile(self, p: float, of_mean: bool = False) -> Floats:
+        score = np.interp(NormalDist().inv_cdf(p), _SCORES, _table(self.degrees))
+        return self.mean if p == 0.5 else self.to_response(self.centre + score * self._scale(of_mean))
+
+    def chance_below(self, value: float | Floats, of_mean: bool = False) -> Floats:
+        score = (self.from_response(np.asarray(value)) - self.centre) / self._scale(of_mean)
+        return np.interp(score, _table(self.degrees), _CHANCES)
+
+    def _scale(self, of_mean: bool) -> Floats:
+        return np.maximum(np.hypot(self.model_scale, 0.0 if of_mean else self.scatter), 1e-12)
 
 
-def chance_below(t: Floats, degrees: float) -> Floats:
-    return np.interp(t, _table(degrees), _CHANCES)
+def expected_error(forecast: Forecast, measured: Floats) -> float:
+    """The RMSE of held-out forecasts. A few errors say little, so the forecasts' own widths count as four more."""
+    stated = np.mean(((forecast.quantile(0.85) - forecast.quantile(0.15)) / 2) ** 2)
+    squares = np.sum((measured - forecast.mean[: len(measured)]) ** 2)
+    return float(np.sqrt((squares + 4 * stated) / (len(measured) + 4)))
 
 
 @cache

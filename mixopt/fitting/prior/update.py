@@ -6,12 +6,12 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.optimize import minimize
 
-from mixopt.surrogates.arrays import Floats, Ints
+from mixopt.fitting.prior.coefficients import Prior, built_in
 from mixopt.fitting.prior.covariance import DEGREES, SMOOTH, Process, matern, scatter_variance, shared
 from mixopt.fitting.prior.hyperprior import allowance, hyperprior
 from mixopt.fitting.prior.law import Design
 from mixopt.fitting.prior.posterior import Forecast, Posterior, checked, lay_out
-from mixopt.fitting.prior.coefficients import Prior, built_in
+from mixopt.surrogates.arrays import Floats, Ints
 
 ADAPTED_ROWS = 400  # the spread is adapted on about this many at most
 INDUCING = 100  # mixes
