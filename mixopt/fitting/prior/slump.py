@@ -27,7 +27,7 @@ _TERMS = (
     ("kind(fine_aggregate) / aggregate", 0.42, 0.0, 80.0),
 )
 _USUAL, _EFFECTS, _DOUBTS = np.array([term[1:] for term in _TERMS]).T
-SCATTER, ROUGHNESS = 5.0, 5.0  # kg/m3: between batches, and what the terms miss of a recipe
+SCATTER = 5.0  # kg/m3, between batches
 DEGREES = 6.0
 # Past ACI's table, slump levels off: kg/m3 beyond its driest and wettest entries, and the slump there in mm.
 _DRIER, _WETTER = ((-25, 0.0), (-12, 12.0)), ((15, 210.0), (35, 240.0), (70, 270.0), (150, 300.0))
@@ -58,7 +58,7 @@ class SlumpSurrogate(
 
     def forecast(self, X: Floats) -> StudentForecast:
         terms = X - _USUAL
-        variance = ((terms @ self.covariance) * terms).sum(axis=1) + ROUGHNESS**2
+        variance = ((terms @ self.covariance) * terms).sum(axis=1) + _roughness(X) ** 2
         return self._forecast(_USUAL[0] + terms @ self.effects, self.scale * np.sqrt(variance))
 
     def validation(self) -> Validation:
@@ -81,6 +81,11 @@ class SlumpSurrogate(
         )
 
 
+def _roughness(X: Floats) -> Floats:
+    """What the terms miss of a recipe, in kg/m3. A water reducer's effect is far from regular."""
+    return np.hypot(5.0, 0.4 * X[:, 1])
+
+
 def fit_slump(samples: Samples, size: float, per_mm: float) -> SlumpSurrogate:
     """`samples` hold `slump_inputs`, and may be empty. `size` is the aggregate's; `per_mm` is the slump's unit."""
     demands = water_demand.water_demands(size)
@@ -94,7 +99,7 @@ def fit_slump(samples: Samples, size: float, per_mm: float) -> SlumpSurrogate:
     terms = samples.X[first] - _USUAL
     needed = np.bincount(mix, np.interp(samples.y, slump, water)) / np.bincount(mix)
     residuals, prior = needed - _USUAL[0] - terms @ _EFFECTS, np.diag(_DOUBTS**2)
-    precision = np.linalg.inv(terms @ prior @ terms.T + (SCATTER**2 + ROUGHNESS**2) * np.eye(len(first)))
+    precision = np.linalg.inv(terms @ prior @ terms.T + np.diag(SCATTER**2 + _roughness(samples.X[first]) ** 2))
     weights, gain = precision @ residuals, prior @ terms.T
     scale = float(np.sqrt((DEGREES + residuals @ weights) / (DEGREES + len(first))))
     variances = 1 / precision.diagonal()  # leave-one-out in closed form
