@@ -25,7 +25,8 @@ _RODDED = (
 )  # dry-rodded m3 of coarse aggregate, beside sand of fineness modulus 2.7
 _PACKING = 0.6  # the solid share of a dry-rodded volume
 
-WATER_SAVED, MOST_SAVED = 10, 55  # kg of water, by a kilogram of water reducer and by any amount of it
+# kg of water that water reducers save: the least of these lines in their kg/m3, as the first dose does most.
+_SAVINGS = ((0, 15), (14, 8), (55, 0))
 SAVED_BY_AIR, MOST_BY_AIR = 6, 22  # kg, by each percent of entrained air: the gap between ACI's two tables
 RICH, NEEDED_BY_BINDER = (
     450,
@@ -59,7 +60,8 @@ def coarse_volume(size: float) -> float:
 def water_saved(problem: Specification) -> str:
     """A formula for the kg/m3 that the admixtures save. One that is named for another purpose saves none."""
     names = [name for name in problem.materials_of("admixture") if not _NO_REDUCER.search(name)]
-    return f"min({WATER_SAVED} * ({' + '.join(names)}), {MOST_SAVED})" if names else "0"
+    lines = ", ".join(f"{start} + {slope} * ({' + '.join(names)})" for start, slope in _SAVINGS)
+    return f"min({lines})" if names else "0"
 
 
 def equivalent_water(problem: Specification) -> str:

@@ -6,10 +6,10 @@ carry a little binder, so that a mix without cement, aggregate or activator stil
 
 from mixopt.problems.problem import Problem
 from mixopt.problems.spec.materials import BINDER
-from mixopt.problems.water_demand import WATER_SAVED
 
 # Rough worth of a kilogram against one of cement. The model corrects these through the shares.
 EFFICIENCY = {"cement": 1.0, "slag": 0.7, "fly_ash": 0.35, "silica_fume": 2.0, "scm": 0.5}
+WATER_SAVED = 10  # kg, by one kg of a water reducer
 BINDER_DENSITY = 3  # against water's
 
 

@@ -13,7 +13,7 @@ from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas.requirements import Limit, between, compare, within
 from mixopt.problems.formulas.vocabulary import Vocabulary
 from mixopt.problems.spec.materials import AGGREGATE, BINDER
-from mixopt.problems.spec.sources import CASTABLE, EQUIVALENT_WATER
+from mixopt.problems.spec.sources import CASTABLE, EQUIVALENT_WATER, FIRST_TRIAL
 from mixopt.surrogates.arrays import Floats
 
 # Of ordinary Portland concrete. A table widens each range to take in its own mixes.
@@ -25,8 +25,16 @@ USUAL = {
     "total_water": (130.0, 230.0),
 }
 LEAST_SLUMP = 50  # mm
-DRIEST = 0.1  # the share of tested mixes that may have been too dry to place; tables do not say
+DRIEST = 0.08  # the share of tested mixes that may have been too dry to place; tables do not say
 PLAY = 0.005  # for rounding
+UNTRIED = {
+    ("slag",): 0.3,
+    ("fly_ash",): 0.2,
+    ("silica_fume",): 0.08,
+    ("scm",): 0.1,
+    ("filler",): 0.1,
+    BINDER[1:]: 0.3,
+}
 TRIAL_PLAY = 0.05  # about ACI's volume of coarse aggregate
 
 
@@ -59,17 +67,27 @@ def castable_limits(vocabulary: Vocabulary, dataset: Dataset | None, limit_water
 
 
 def trial_limits(vocabulary: Vocabulary) -> list[Limit]:
-    """With no test at all, nothing would choose between sand and stone; ACI 211.1 does."""
-    problem, text = vocabulary.problem, "volume(kind(coarse_aggregate))"
-    open_ = set(problem.open_variables).issuperset(problem.materials_of(*AGGREGATE))
-    if not (open_ and is_portland_concrete(problem) and problem.search.castable):
-        return []
-    volume = water_demand.coarse_volume(water_demand.aggregate_size(problem))
-    return [
-        between(
-            text, vocabulary.formula(text), (1 - TRIAL_PLAY) * volume, (1 + TRIAL_PLAY) * volume, CASTABLE
+    """For a first mix, with no test at all: ACI 211.1's stone, and no more of an untried addition than is usual."""
+    problem, limits = vocabulary.problem, []
+    for kinds, most in UNTRIED.items():
+        if names := problem.materials_of(*kinds):
+            text = f"({' + '.join(names)}) / binder" if names[1:] else f"{names[0]} / binder"
+            limits.append(within(text, vocabulary.formula(text), 0, most, FIRST_TRIAL))
+    if is_portland_concrete(problem):
+        text, volume = (
+            "volume(kind(coarse_aggregate))",
+            water_demand.coarse_volume(water_demand.aggregate_size(problem)),
         )
-    ]
+        limits.append(
+            between(
+                text,
+                vocabulary.formula(text),
+                (1 - TRIAL_PLAY) * volume,
+                (1 + TRIAL_PLAY) * volume,
+                FIRST_TRIAL,
+            )
+        )
+    return limits
 
 
 @contextmanager

@@ -29,8 +29,9 @@ from mixopt.problems.formulas.requirements import (
 )
 from mixopt.problems.formulas.vocabulary import Vocabulary
 from mixopt.problems.problem import Problem, snapshot
+from mixopt.problems.region.conflicts import rows_of
 from mixopt.problems.region.linear import Row
-from mixopt.problems.region.region import Region
+from mixopt.problems.region.region import Region, space_of
 from mixopt.search import applicability, castability
 from mixopt.surrogates.arrays import Bools, Floats
 
@@ -164,6 +165,17 @@ def pose(models: Models, castable: bool = False) -> Task:
         notes += remarks
     if castable or problem.search.stay_near_data:
         limits += _castable_limits(vocabulary, models, readings)
+    if (
+        models.dataset is None
+        and problem.search.stay_near_data
+        and any(each.prior_domain for each in models.values())
+    ):
+        space = space_of(problem)
+        for usual in castability.trial_limits(
+            vocabulary
+        ):  # each gives way where the user's limits ask for more
+            rows = rows_of(space, [each for limit in (*limits, usual) for each in limit.comparisons])
+            limits += [usual] * (usual not in limits and space.program(rows).any_point() is not None)
     with castability.advice(limits):
         region = Region(problem, limits)
     for goal in goals:
@@ -178,8 +190,7 @@ def _castable_limits(vocabulary: Vocabulary, models: Models, readings: list[Read
     ]
     if any(model.prior_domain is None for model in slumps):
         return []  # the tests of it decide
-    limits = castability.castable_limits(vocabulary, models.dataset, limit_water=not slumps)
-    return limits + castability.trial_limits(vocabulary) if limits and models.dataset is None else limits
+    return castability.castable_limits(vocabulary, models.dataset, limit_water=not slumps)
 
 
 class Evaluator:

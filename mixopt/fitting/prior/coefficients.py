@@ -1,6 +1,9 @@
 """The fitted coefficients, and their file."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -39,5 +42,22 @@ class Prior:
 
 
 @cache
-def built_in() -> Prior:
+def _shipped() -> Prior:
     return Prior.from_json(FILE.read_text(encoding="utf-8"))
+
+
+_stand_in: ContextVar[Prior | None] = ContextVar("prior", default=None)
+
+
+def built_in() -> Prior:
+    return _stand_in.get() or _shipped()
+
+
+@contextmanager
+def using(prior: Prior) -> Iterator[None]:
+    """Inside this block, fits take this prior: one that never saw the table that it is judged on, say."""
+    token = _stand_in.set(prior)
+    try:
+        yield
+    finally:
+        _stand_in.reset(token)

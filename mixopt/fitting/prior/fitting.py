@@ -33,8 +33,17 @@ LEAST_CEMENT = 0.15  # of a table's typical binder
 FARTHEST_LEVEL = 3.0  # times the law's strength, or as far below it: a table beyond holds something else
 NOISY = 0.15  # of the mean strength: more error than tests scatter
 SLUMP_ALONE_BELOW, SLUMP_DROPPED_ABOVE = 10, 40  # mixes
-# Where the law is trusted although its tables say nothing.
-_TRUSTED = {"filler": (0.0, 0.35), "recycled_share": (0.0, 1.0), "air": (-2.0, 6.0), "age": (1.0, 365.0)}
+# How far a search may go past the prior's tables. The bounds widen there, and usually stop it sooner.
+_TRUSTED = {
+    "cement": (LEAST_CEMENT, 1.0),
+    "slag": (0.0, 1 - LEAST_CEMENT),
+    "fly_ash": (0.0, 0.7),
+    "binder": (200.0, 700.0),
+    "filler": (0.0, 0.35),
+    "recycled_share": (0.0, 1.0),
+    "air": (-2.0, 6.0),
+    "age": (1.0, 365.0),
+}
 
 
 def with_prior(inputs: ModelInputs, table_model: TableModel) -> ResponseModel | None:
@@ -171,7 +180,7 @@ class _Strength:
             laboratories=self.laboratories,
             own=self.own,
         )
-        key = ("strength prior", samples, self.constants, self.others, self.per_mpa, fitted)
+        key = (built_in().to_json(), samples, self.constants, self.others, self.per_mpa, fitted)
         surrogate = cached(key, lambda: self._fit(samples, fitted, never_varied))
         if not isinstance(surrogate, StrengthSurrogate):
             return table

@@ -99,7 +99,9 @@ def fit_slump(samples: Samples, size: float, per_mm: float) -> SlumpSurrogate:
     terms = samples.X[first] - _USUAL
     needed = np.bincount(mix, np.interp(samples.y, slump, water)) / np.bincount(mix)
     residuals, prior = needed - _USUAL[0] - terms @ _EFFECTS, np.diag(_DOUBTS**2)
-    precision = np.linalg.inv(terms @ prior @ terms.T + np.diag(SCATTER**2 + _roughness(samples.X[first]) ** 2))
+    precision = np.linalg.inv(
+        terms @ prior @ terms.T + np.diag(SCATTER**2 + _roughness(samples.X[first]) ** 2)
+    )
     weights, gain = precision @ residuals, prior @ terms.T
     scale = float(np.sqrt((DEGREES + residuals @ weights) / (DEGREES + len(first))))
     variances = 1 / precision.diagonal()  # leave-one-out in closed form

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from mixopt.surrogates.arrays import Bools, Floats, Ints
 
+TABLES = ("studies.csv", "binder_series.csv")
 _POWDERS = ("cement", "slag", "fly_ash", "silica_fume", "scm")
 ENTRAINED_AIR = 3.0  # percent beyond 2, assumed where a table only says that air was entrained
 
@@ -33,7 +34,7 @@ class Studies:
 def read_studies(folder: Path) -> Studies:
     """Read `studies.csv` and `binder_series.csv`."""
     rows: list[dict[str, str]] = []
-    for name in ("studies.csv", "binder_series.csv"):
+    for name in TABLES:
         with (folder / name).open(encoding="utf-8", newline="") as file:
             rows += csv.DictReader(file)
 

@@ -1,0 +1,80 @@
+"""Whether the mix that a solve returns holds when cast, in synthetic laboratories whose truth is known."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import mixopt
+from mixopt.benchmarks.harness import Findings, Settings
+from mixopt.benchmarks.laboratories import (
+    CO2,
+    DEVELOPMENT_LAWS,
+    MATERIALS,
+    RESERVED_LAWS,
+    Laboratory,
+    laboratory,
+)
+from mixopt.surrogates.parallel import run_all
+
+SIZES = (6, 12, 30, 100)
+LABORATORIES = {
+    "Development laws": (DEVELOPMENT_LAWS, range(16)),
+    "Reserved laws": (RESERVED_LAWS, range(100, 124)),
+}
+RESPONSES: dict[str, dict[str, Any]] = {
+    "auto": {},
+    "auto without the prior": {"prior": False},
+    "stock boosted trees, no margin": {"model": "gradient_boosting", "confidence": 0.5},
+}
+METHOD = (
+    "Synthetic laboratories with 7 materials test random mixes once at 7 and at 28 days, with 4 to 8% scatter. One in "
+    "four has a nearly inert addition and other quirks. Their laws differ from the prior's, and the reserved ones "
+    "played no part in its design. Each solves for the least CO2 that reaches a middling strength, by default "
+    "settings. The chance is the true one, for one test of the returned mix. CO2 is set against the leanest mix in "
+    "the same ranges with a true chance of 90%, castable or not. Without the prior, auto predicts as release 0.1.0 does."
+)
+
+
+def run(settings: Settings) -> Findings:
+    tables = {}
+    for title, (laws, numbers) in LABORATORIES.items():
+        cases = [(number, size) for number in numbers for size in SIZES][: 1 if settings.quick else None]
+        casts = pd.DataFrame([row for rows in run_all(partial(_casts, laws), cases) for row in rows])
+        tables[title] = summary(casts)
+    return Findings(METHOD, tables)
+
+
+def summary(casts: pd.DataFrame) -> pd.DataFrame:
+    groups = casts.assign(failing=casts["chance"] < 0.5).groupby(["model", "mixes"], sort=False)
+    columns = {
+        "laboratories": groups.size(),
+        "answered": groups["chance"].count(),
+        "true chance, %": 100 * groups["chance"].mean(),
+        "under one half": groups["failing"].sum(),
+        "CO2 above the best, %": 100 * groups["excess"].mean(),
+    }
+    return pd.DataFrame(columns).reset_index().sort_values(["model", "mixes"], ignore_index=True)
+
+
+def _casts(laws: tuple[str, ...], case: tuple[int, int]) -> list[dict[str, Any]]:
+    number, size = case
+    lab, rng = laboratory(number, laws), np.random.default_rng(number)
+    target = round(float(np.quantile(lab.strength(lab.plan(200, rng)), rng.uniform(0.25, 0.55))), 1)
+    table, least = lab.results(size, rng), lab.least_co2(target)
+    rows: list[dict[str, Any]] = [
+        {"model": name, "mixes": size, **cast(lab, table, target, response)}
+        for name, response in RESPONSES.items()
+    ]
+    return [row | {"excess": row["co2"] / least - 1} for row in rows]
+
+
+def cast(lab: Laboratory, table: pd.DataFrame, target: float, response: dict[str, Any]) -> dict[str, float]:
+    """The true chance and the CO2 of the solver's answer; NaN if it has none."""
+    problem = mixopt.Problem.model_validate(lab.problem(target, response))
+    try:
+        mix = mixopt.solve(problem, mixopt.fit(problem, table)).mixes[list(MATERIALS)].to_numpy()
+    except mixopt.MixoptError:
+        return {"chance": np.nan, "co2": np.nan}
+    return {"chance": float(lab.chance(mix, target)[0]), "co2": float(mix[0] @ CO2)}
