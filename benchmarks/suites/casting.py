@@ -33,7 +33,8 @@ METHOD = (
     "four has a nearly inert addition and other quirks. Their laws differ from the prior's, and the reserved ones "
     "played no part in its design. Each solves for the least CO2 that reaches a middling strength, by default "
     "settings. The chance is the true one, for one test of the returned mix. CO2 is set against the leanest mix in "
-    "the same ranges with a true chance of 90%, castable or not. Without the prior, auto predicts as release 0.1.0 does."
+    "the same ranges with a true chance of 90%, castable or not. "
+    "Without the prior, auto predicts as release 0.1.0 does."
 )
 
 

@@ -26,6 +26,7 @@ USUAL = {
 }
 LEAST_SLUMP = 50  # mm
 DRIEST = 0.08  # the share of tested mixes that may have been too dry to place; tables do not say
+WORKABLE = 25  # kg/m3 of water: from a soft mix to a stiff one
 PLAY = 0.005  # for rounding
 UNTRIED = {
     ("slag",): 0.3,
@@ -58,7 +59,7 @@ def castable_limits(vocabulary: Vocabulary, dataset: Dataset | None, limit_water
         if ends and ex.variables(ex.as_fraction(quantity := vocabulary.formula(text))[0]):
             limits.append(within(text, quantity, min(ends), max(ends), CASTABLE))
     water = tested(text := water_demand.equivalent_water(problem))
-    floors = [(1 - PLAY) * float(np.quantile(water, DRIEST, method="lower"))] if len(water) else []
+    floors = [(1 - PLAY) * _driest(water)] if len(water) else []
     floors += [float(np.interp(LEAST_SLUMP, water_demand.SLUMPS, water_demand.water_demands(size)))] * known
     if limit_water and floors:
         floor = compare(EQUIVALENT_WATER, vocabulary.formula(text), ">=", np.floor(min(floors)))
@@ -102,6 +103,11 @@ def advice(limits: list[Limit]) -> Iterator[None]:
                 "water or water reducer, limit a measured slump, or set castable = false under [search]",
             )
         raise
+
+
+def _driest(water: Floats) -> float:
+    """The least equivalent water that the tested mixes vouch for. One far drier than most may have had no slump."""
+    return max(float(np.quantile(water, DRIEST, method="lower")), float(np.median(water)) - WORKABLE)
 
 
 def _tested(vocabulary: Vocabulary, dataset: Dataset | None) -> Callable[[str], Floats]:

@@ -30,7 +30,7 @@ TableModel = Callable[[], ResponseModel] | None  # trains it on first use
 
 MOST_ROWS = 600  # that update the strength prior, whose cost is cubic in them
 LEAST_CEMENT = 0.15  # of a table's typical binder
-FARTHEST_LEVEL = 3.0  # times the law's strength, or as far below it: a table beyond holds something else
+FARTHEST_LEVEL = 5.0  # times the law's strength, or as far below it: a table beyond holds something else
 NOISY = 0.15  # of the mean strength: more error than tests scatter
 SLUMP_ALONE_BELOW, SLUMP_DROPPED_ABOVE = 10, 40  # mixes
 # How far a search may go past the prior's tables. The bounds widen there, and usually stop it sooner.

@@ -38,4 +38,4 @@ def allowance(mixes: int) -> float:
     A search picks the mix whose fitted error flatters most. It cannot choose a test's scatter, which is
     therefore not widened; and with no results, nothing has been fitted.
     """
-    return float(np.interp(mixes, [0, 3, 6, 12, 30, 100], [1.0, 1.45, 1.45, 1.3, 1.2, 1.15]))
+    return float(np.interp(mixes, [0, 3, 6, 12, 30, 100], [1.0, 1.35, 1.35, 1.2, 1.15, 1.15]))
