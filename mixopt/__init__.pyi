@@ -1,0 +1,26 @@
+# The public names. __init__.py imports each on first use.
+from .analysis.comparison import compare as compare
+from .analysis.description import describe as describe
+from .analysis.explanation import explain as explain
+from .data.dataset import Dataset as Dataset
+from .errors import InfeasibleError as InfeasibleError
+from .errors import MixoptError as MixoptError
+from .examples.catalogue import example as example
+from .fitting.models import Models as Models
+from .fitting.models import load_models as load_models
+from .fitting.training import fit as fit
+from .notes import Note as Note
+from .outputs import Result as Result
+from .outputs import load_result as load_result
+from .planning.experiments import design as design
+from .planning.suggestions import suggest as suggest
+from .problems.activators import activator_masses as activator_masses
+from .problems.problem import Problem as Problem
+from .problems.problem import load as load
+from .problems.spec.materials import Material as Material
+from .problems.standards import required_average_strength as required_average_strength
+from .results.batching import batch as batch
+from .search.feasible_ranges import check as check
+from .solver import solve as solve
+from .solver import to_pymoo as to_pymoo
+from .version import __version__ as __version__
