@@ -47,9 +47,8 @@ def to_csv(frame: "pd.DataFrame") -> str:
     """CSV in which text that a spreadsheet would run as a formula starts with an apostrophe."""
 
     def as_text(cell: object) -> object:
-        return (
-            f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(tuple("=+-@\t\r")) else cell
-        )
+        is_formula = isinstance(cell, str) and cell.lstrip(" ").startswith(tuple("=+-@\t\r"))
+        return f"'{cell}" if is_formula else cell
 
     safe = frame.rename(columns=as_text)
     for column in safe.select_dtypes(exclude=["number", "bool"]):

@@ -58,9 +58,13 @@ class Result(Solution):
             from mixopt.report.workbook import workbook
 
             contents.append(workbook(self))
-        files = {Path(folder) / name: content for name, content in zip(RESULT_FILES, contents, strict=False)}
-        write_files(files)
-        return list(files)
+        return _write(folder, RESULT_FILES, contents)
+
+
+def _write(folder: str | PathLike, names: tuple[str, ...], contents: list) -> list[Path]:
+    files = {Path(folder, name): content for name, content in zip(names, contents, strict=False)}
+    write_files(files)
+    return list(files)
 
 
 def load_result(path: str | PathLike) -> Result:
@@ -79,13 +83,8 @@ class Comparison(ComparisonTables):
         """Write each table as CSV, and compare.html."""
         from mixopt.report.comparison_page import comparison_page
 
-        contents: list[str | bytes] = [
-            *(to_csv(getattr(self, name)) for name in _COMPARISON_TABLES),
-            comparison_page(self),
-        ]
-        write_files(
-            {Path(folder, name): content for name, content in zip(COMPARISON_FILES, contents, strict=True)}
-        )
+        contents = [*(to_csv(getattr(self, name)) for name in _COMPARISON_TABLES), comparison_page(self)]
+        _write(folder, COMPARISON_FILES, contents)
 
 
 class Explanation(ExplanationTables):

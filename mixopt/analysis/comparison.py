@@ -11,7 +11,7 @@ import pandas as pd
 from mixopt.data.dataset import LABORATORY, Dataset
 from mixopt.data.loading import read_results
 from mixopt.data.reader import Source
-from mixopt.errors import ArgumentError, did_you_mean
+from mixopt.errors import ArgumentError, Place, ProblemError, did_you_mean
 from mixopt.files import cache_folder
 from mixopt.fitting.inputs import ModelInputs
 from mixopt.fitting.training import check_seed
@@ -61,7 +61,9 @@ def compare(
     names = _checked_names(models, tuner)
     problem = snapshot(problem)
     if not problem.responses:
-        raise ArgumentError("there is nothing to compare: the problem has no [responses]")
+        raise ProblemError(
+            "there is nothing to compare: the problem has no [responses]", Place(key="responses")
+        )
     dataset = read_results(problem, data)
     notes = list(dataset.notes)
     entries: list[_Entry] = []
@@ -162,20 +164,16 @@ def _leaderboard(scores: pd.DataFrame, entries: list[_Entry]) -> pd.DataFrame:
     others = [split for split in (ROWS, STUDIES) if (scores["split"] == split).any()]
     rows = []
     for entry in entries:
-        own = scores[(scores["response"] == entry.response) & (scores["model"] == entry.model)].set_index(
-            "split"
-        )
-        failed = own["reason"][own["reason"] != ""]
-        reason = own["reason"][MIXES] or "; ".join(
-            f"on {key.replace('_', ' ')}: {why}" for key, why in failed.items()
-        )
+        own = scores[(scores["response"] == entry.response) & (scores["model"] == entry.model)]
+        own = own.set_index("split")
+        failed = [f"on {split.replace('_', ' ')}: {why}" for split, why in own["reason"].items() if why]
         rows.append({
             **entry.label,
             "tuner": entry.tuner or "",
             **own.loc[MIXES, ["rmse", "rmse_spread"]],
             **{f"rmse_{split}": own["rmse"].get(split, np.nan) for split in others},
             **own.loc[MIXES, _METRICS],
-            "reason": reason,
+            "reason": own["reason"][MIXES] or "; ".join(failed),
         })  # fmt: skip
     by_response = pd.DataFrame(rows).groupby("response", sort=False)
     return pd.concat([part.sort_values("rmse", kind="stable") for _, part in by_response], ignore_index=True)
@@ -200,9 +198,6 @@ def _predictions(dataset: Dataset, outcomes: dict[tuple[_Entry, str], CrossValid
 
 def _stack(parts: Sequence[pd.DataFrame | None], columns: list[str]) -> pd.DataFrame:
     """The parts in one table, which has these columns even if there is no part."""
-    found = [part for part in parts if part is not None]
-    return (
-        pd.concat(found, ignore_index=True)
-        if found
-        else pd.DataFrame(columns=["response", "model", *columns])
-    )
+    if found := [part for part in parts if part is not None]:
+        return pd.concat(found, ignore_index=True)
+    return pd.DataFrame(columns=["response", "model", *columns])

@@ -11,7 +11,7 @@ from mixopt.analysis.model_view import ModelView
 from mixopt.data.dataset import Dataset
 from mixopt.data.loading import read_mixes
 from mixopt.data.reader import Source
-from mixopt.errors import ArgumentError, did_you_mean
+from mixopt.errors import ArgumentError, DataError, ProblemError, did_you_mean
 from mixopt.fitting.models import Models
 from mixopt.fitting.training import GivenModels, models_for
 from mixopt.outputs import Explanation
@@ -46,7 +46,7 @@ def explain(
     """
     trained = models_for(problem := snapshot(problem), models, seed)
     if not trained or trained.dataset is None:
-        raise ArgumentError(
+        raise ProblemError(
             "there is nothing to explain: the problem needs [responses], and results under [data]"
         )
     if response is not None and response not in trained:
@@ -64,7 +64,7 @@ def explain(
     for name in trained if response is None else [response]:
         predicted = None if table is None else _predict(trained, table, name)
         view = ModelView(trained, dataset, name, amounts)
-        explained[name] = _explain(trained, dataset, name, view, predicted, pair, seed)
+        explained[name] = _explain(trained, view, predicted, pair, seed)
     inputs = (name for each in explained.values() for name in each.importance["input"])
     return Explanation(problem, explained, notes, dimensions_of(problem, inputs))
 
@@ -73,47 +73,36 @@ def _one_mix(problem: Problem, mix: Any, row: Any) -> Dataset:
     source = pd.DataFrame([dict(mix)]) if isinstance(mix, Mapping | pd.Series) else mix
     table = read_mixes(problem, source)
     if row is None and len(table.rows) != 1:
-        raise ArgumentError(
-            f"{table.origin} holds {len(table.rows)} mixes; choose one by its row", table.origin
-        )
+        raise ArgumentError(f"{table.origin} holds {len(table)} mixes; choose one by its row", table.origin)
     return table if row is None else _row(table, row)
 
 
 def _row(dataset: Dataset, row: Any) -> Dataset:
-    found = np.flatnonzero([str(label) == str(row) for label in dataset.rows])
+    found, origin = np.flatnonzero([str(label) == str(row) for label in dataset.rows]), dataset.origin
     if len(found) != 1:
         span = f"; they run from {dataset.rows[0]} to {dataset.rows[-1]}" if len(dataset) else ""
-        raise ArgumentError(
-            f"{dataset.origin} has {len(found) or 'no'} rows labelled {row}{span}", dataset.origin
-        )
+        raise ArgumentError(f"{origin} has {len(found) or 'no'} rows labelled {row}{span}", origin)
     return dataset.take(found)
 
 
 def _predict(models: Models, table: Dataset, response: str) -> float:
     forecaster, X = models.forecaster(table, [Reading(response)])
     if np.isnan(predicted := forecaster(X).item()):
-        raise ArgumentError.at(table.place(0), f"an input of {response} has no value for this mix")
+        raise DataError.at(table.place(0), f"an input of {response} has no value for this mix")
     return predicted
 
 
 def _explain(
-    models: Models,
-    dataset: Dataset,
-    response: str,
-    view: ModelView,
-    predicted: float | None,
-    pair: Sequence[str] | None,
-    seed: int,
+    models: Models, view: ModelView, predicted: float | None, pair: Sequence[str] | None, seed: int
 ) -> ResponseExplanation:
+    dataset, response = view.dataset, view.response
     for name in pair or ():
         if name not in view.names:
             raise ArgumentError(
                 f"'{name}' is not an input of {response} that varies: {', '.join(view.names)}"
             )
     if not view.names:
-        raise ArgumentError.at(
-            dataset.origin, f"no input of {response} varies, so there is nothing to explain"
-        )
+        raise DataError.at(dataset.origin, f"no input of {response} varies, so there is nothing to explain")
     shuffled = np.random.default_rng(seed).permutation(len(view.tested))
     chosen, background = np.sort(shuffled[:SHAP_ROWS]), view.tested[shuffled[:BACKGROUND_ROWS]]
     budget = int(min(500_000, 1e6 / view.surrogate.cost))  # predictions: about a second's worth
@@ -121,7 +110,7 @@ def _explain(
     sweeps = tables.sweep_table(view, background)
     importance = tables.importance_table(view, shapley, sweeps)
     swept = list(pair or importance["input"][:2])
-    grid = tables.pair_table(view, view.given if len(view.given) else background, swept, response)
+    grid = tables.pair_table(view, view.given if len(view.given) else background, swept)
 
     contributions = None
     if len(view.given):
@@ -131,25 +120,20 @@ def _explain(
         sweeps, modelled = tables.sweep_table(view, view.given), view.predict(view.given).item()
         predicted = modelled if predicted is None else predicted
         if not np.isclose(predicted, modelled, rtol=1e-9, atol=0):  # `air_loss` acts outside the model
-            contributions.loc[len(contributions)] = [
-                "added air",
-                models.problem.air_content.added,
-                predicted - modelled,
-            ]
+            added = models.problem.air_content.added
+            contributions.loc[len(contributions)] = ["added air", added, predicted - modelled]
             sweeps["predicted"] *= predicted / modelled
             grid[response] *= predicted / modelled
 
     rows = list(map(str, dataset.rows[view.rows]))
     suspects = weights = anova = None
     if isinstance(surrogate := view.surrogate, CalibratedSurrogate):
-        suspects = tables.suspect_table(surrogate, rows)
+        suspects = tables.outlier_table(surrogate, rows)
         if surrogate.model == "ann":
             weights = tables.connection_table(surrogate, seed)
         if surrogate.model in _SURFACES:
-            surface = fit_estimator(
-                make_estimator(surrogate.model, seed, **surrogate.settings), surrogate.samples
-            )
-            anova = surface.anova(surrogate.samples.names)
+            surface = make_estimator(surrogate.model, seed, **surrogate.settings)
+            anova = fit_estimator(surface, surrogate.samples).anova(surrogate.samples.names)
     return ResponseExplanation(
         model=surrogate.model,
         unit=models.problem.unit(response),
@@ -158,7 +142,7 @@ def _explain(
         shap=tables.shap_table(view, view.tested[chosen], shapley, [rows[i] for i in chosen]),
         sweeps=sweeps,
         pair=grid if len(swept) == 2 else None,
-        correlations=tables.correlation_table(view, response, dataset.columns.get(response)),
+        correlations=tables.correlation_table(view),
         suspects=suspects,
         mix=contributions,
         predicted=predicted,

@@ -23,6 +23,7 @@ class ModelView:
     def __init__(
         self, models: Models, dataset: Dataset, response: str, mix: dict[str, Floats] | None
     ) -> None:
+        self.dataset, self.response = dataset, response
         problem, model = models.problem, models[response]
         features = dataset.vocabulary(problem).model_inputs(model.inputs, Reading(response))
         stated, inputs = problem.responses[response].inputs is not None, {}
@@ -43,11 +44,8 @@ class ModelView:
         self._first, self._varying = values[0], varies(values)
         self.names = [name for name, kept in zip(inputs, self._varying, strict=True) if kept]
         self.tested, self.given = np.split(values[:, self._varying], [len(self.rows)])
-        self.labels = {
-            name: {encode(level): level for level in dataset.levels[name]}
-            for name in self.names
-            if name in dataset.levels
-        }
+        categories = [name for name in self.names if name in dataset.levels]
+        self.labels = {name: {encode(level): level for level in dataset.levels[name]} for name in categories}
         self.surrogate, self._features = model.surrogate, Program(features, list(inputs))
         seen = self._features(values[: len(self.rows)])
         self._stand_ins = np.median(seen, axis=0), seen.max(axis=0), seen.min(axis=0)

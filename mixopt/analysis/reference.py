@@ -18,15 +18,10 @@ def find_reference(
     goal = next((each for each in task.goals if not ex.readings(each.value)), task.goals[0])
     if baseline is None:
         return _best_tested(task, goal, found, tested) if tested else None
-    failed = zip(baseline.comparisons, baseline.met[0], strict=True)
-    return Reference(
-        GoalTerm.of(goal),
-        {name: np.repeat(each, len(found.X)) for name, each in baseline.columns(task.goals).items()},
-        {},
-        fails=tuple(
-            each.text for (limit, each), met in failed if not met and limit.source not in BUILT_IN_SOURCES
-        ),
-    )
+    verdicts = zip(baseline.comparisons, baseline.met[0], strict=True)
+    fails = [each.text for (limit, each), met in verdicts if not met and limit.source not in BUILT_IN_SOURCES]
+    columns = {name: np.repeat(each, len(found.X)) for name, each in baseline.columns(task.goals).items()}
+    return Reference(GoalTerm.of(goal), columns, {}, fails=tuple(fails))
 
 
 def _best_tested(task: Task, goal: Goal, assessment: Assessment, tested: Tested) -> Reference | None:
@@ -56,18 +51,12 @@ def _best_tested(task: Task, goal: Goal, assessment: Assessment, tested: Tested)
     as_good = reaching([each.plain.label for each in matched])
     found, best = as_good.any(axis=1), candidates[as_good.argmax(axis=1)]
     ahead = losses[candidates] < sign * mixes[goal.column][:, None]
+    uncertain = [each for each in task.goals if ex.readings(each.value)]
     return Reference(
         GoalTerm.of(goal),
         {name: np.where(found, column[best], np.nan) for name, column in tested.columns.items()},
-        {
-            each.column: assessment.compute([ex.at_prediction(each.value)])[:, 0]
-            for each in task.goals
-            if ex.readings(each.value)
-        },
-        [
-            row if is_found else None
-            for row, is_found in zip(tested.rows[best], np.asarray(found), strict=True)
-        ],
+        {each.column: assessment.compute([ex.at_prediction(each.value)])[:, 0] for each in uncertain},
+        np.where(found, tested.rows[best].astype(object), np.array(None)).tolist(),
         tuple(matched),
         within_limits,
         np.count_nonzero(ahead & reaching([each.label for each in matched]), axis=1) if matched else None,

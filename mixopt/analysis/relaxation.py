@@ -26,14 +26,11 @@ def relaxation_gains(task: Task, point: Floats, binding: list[str], seed: int) -
     """
     goal, *others = task.goals
     losses = task.assess(task.region.values(point[np.newaxis])).compute([each.loss for each in task.goals])[0]
-    held = [
-        Limit(
-            other.text,
-            "goal",
-            (Comparison(other.text, other.loss, "<=", ex.number(loss + 2e-5 * abs(loss)), other.text),),
-        )
+    caps = [
+        Comparison(other.text, other.loss, "<=", ex.number(loss + 2e-5 * abs(loss)), other.text)
         for other, loss in zip(others, losses[1:], strict=True)
     ]
+    held = [Limit(cap.text, "goal", (cap,)) for cap in caps]
 
     def best(limits: list[Limit], start: Floats) -> tuple[float, Floats]:
         try:
@@ -53,17 +50,9 @@ def relaxation_gains(task: Task, point: Floats, binding: list[str], seed: int) -
                 continue
             base = base or best(task.limits, point)
             (wider,) = eased(comparison, RELAXATION)
-            relaxed = replace(
-                limit, comparisons=tuple(wider if each is comparison else each for each in limit.comparisons)
-            )
+            comparisons = tuple(wider if each is comparison else each for each in limit.comparisons)
+            relaxed = replace(limit, comparisons=comparisons)
             loss, _ = best([relaxed if each is limit else each for each in task.limits], base[1])
-            rows.append(
-                (
-                    comparison.text,
-                    limit.source,
-                    ex.constant(wider.bound),
-                    goal.text,
-                    np.maximum(base[0] - loss, 0),
-                )
-            )
+            gain = np.maximum(base[0] - loss, 0)
+            rows.append((comparison.text, limit.source, ex.constant(wider.bound), goal.text, gain))
     return pd.DataFrame(rows, columns=COLUMNS)

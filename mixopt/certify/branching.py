@@ -142,9 +142,8 @@ class BranchAndBound:
         """The point on its steps, and off the cell's faces, where a rounding error could put it outside."""
         steps, box = self.model.steps, box.copy()
         stepped = np.flatnonzero(steps)
-        point[stepped] = box[:, stepped] = np.round(
-            np.rint(point[stepped] / steps[stepped]) * steps[stepped], 10
-        )
+        counts = np.rint(point[stepped] / steps[stepped])
+        point[stepped] = box[:, stepped] = np.round(counts * steps[stepped], 10)
         program, free = self._program(case, box), np.eye(len(steps))[steps == 0]
         corners = [corner for costs in (*free, *-free) if (corner := program.minimise(costs)) is not None]
         pull = 1 if self.model.gains is None else 1e-5

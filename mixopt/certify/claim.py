@@ -115,10 +115,10 @@ class Claim:
         for j, (costs, step) in enumerate(zip(np.eye(len(polytope.steps)), polytope.steps, strict=True)):
             for end, sign in enumerate((-1, 1)):
                 if (point := program.minimise(-sign * costs)) is not None:
-                    reach = min(
-                        sign * point[j] + 1e-7 * (abs(point[j]) + step), sign * box[end, j] + 1e-6 * step
+                    furthest = sign * point[j] + 1e-7 * (abs(point[j]) + step)
+                    box[end, j] = sign * on_steps(
+                        np.minimum(furthest, sign * box[end, j] + 1e-6 * step), step
                     )
-                    box[end, j] = sign * on_steps(np.array(reach), step)
         return box
 
     def _choices(self) -> list[dict[Expression, Expression]]:
@@ -131,13 +131,9 @@ class Claim:
         ]
 
     def _ratio(self, expression: Sum, term: TreeTerm, position: int) -> tuple[Row, Row]:
-        space = self.task.region.space
-        top, bottom = map(space.linear, ex.as_fraction(expression))
-        if (
-            top is None
-            or bottom is None
-            or (bottom.weights @ self.task.region.extreme(bottom.weights) <= bottom.most)
-        ):
+        region = self.task.region
+        top, bottom = map(region.space.linear, ex.as_fraction(expression))
+        if top is None or bottom is None or bottom.weights @ region.extreme(bottom.weights) <= bottom.most:
             name = self.task.models[term.reading.response].inputs[position]
             raise MethodError(
                 f"a proof needs model inputs that are linear, or ratios of sums above zero, and the input "

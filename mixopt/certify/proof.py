@@ -35,20 +35,11 @@ def certify(result: Result, time_limit: float = TIME_LIMIT) -> dict[str, Any]:
         raise ArgumentError("this result was read from a file and has no models; solve its problem again")
     start, task = time.perf_counter(), pose(result.models)
     mix, categories = result.mixes.iloc[result.recommended], task.problem.conditions
-    values = np.array(
-        [
-            [
-                encode(mix[name]) if name in categories and categories[name].choices else mix[name]
-                for name in task.region.names
-            ]
-        ],
-        dtype=float,
-    )
+    coded = {name: encode(mix[name]) for name, each in categories.items() if each.choices}
+    values = np.array([[coded.get(name, mix[name]) for name in task.region.names]], dtype=float)
     claim = Claim.of(task)
-    goal, assessment = claim.goal, task.assess(values)
-    plain, *losses = assessment.compute(
-        [ex.at_prediction(goal.loss), goal.loss, *(each.loss for each in claim.held)]
-    )[0]
+    goal, stated = claim.goal, [each.loss for each in (claim.goal, *claim.held)]
+    plain, *losses = task.assess(values).compute([ex.at_prediction(goal.loss), *stated])[0]
     search = BranchAndBound(claim.model(losses[1:]), claim.gain(plain))
     search.run(time_limit - (time.perf_counter() - start))
 

@@ -91,10 +91,7 @@ def _unwrap(predictor: Predictor | None) -> tuple[TreeEnsemble, Predictor] | Non
     """The trees, on the inputs as they are given, and the rising function that is applied to their sum."""
     if isinstance(predictor, TreeEnsemble):
         return predictor, _Sum()
-    if (
-        not isinstance(predictor, LinkedOutput | RescaledInputs)
-        or (inner := _unwrap(predictor.inner)) is None
-    ):
+    if not isinstance(predictor, LinkedOutput | RescaledInputs) or not (inner := _unwrap(predictor.inner)):
         return None
     trees, link = inner
     if isinstance(predictor, LinkedOutput):

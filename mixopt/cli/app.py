@@ -12,7 +12,7 @@ from typing import Annotated, cast
 import typer
 
 import mixopt
-from mixopt.cli import commands
+from mixopt.cli import commands, terminal
 from mixopt.errors import InfeasibleError, MixoptError
 
 BAD_INPUT, INFEASIBLE = 2, 3
@@ -35,9 +35,7 @@ def run(app: typer.Typer) -> None:
     try:
         app()
     except (MixoptError, OSError, MemoryError) as error:
-        from mixopt.cli.terminal import fail
-
-        fail(error, as_json="--json" in sys.argv)
+        terminal.fail(error, as_json="--json" in sys.argv)
         sys.exit(INFEASIBLE if isinstance(error, InfeasibleError) else BAD_INPUT)
 
 
@@ -47,11 +45,10 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
-) -> None:
+Version = Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")]
+
+
+def _options(version: Version = False) -> None:
     pass
 
 

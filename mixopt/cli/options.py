@@ -3,15 +3,13 @@
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+import mixopt
+from mixopt.cli import terminal
 from mixopt.errors import ArgumentError, FileError, Place
-
-if TYPE_CHECKING:
-    from mixopt.fitting.models import Models
-    from mixopt.problems.problem import Problem
 
 ProblemFile = Annotated[
     Path | None, typer.Argument(metavar="PROBLEM", help="The problem file.", show_default=False)
@@ -25,36 +23,27 @@ ModelsFile = Annotated[Path | None, typer.Option("--models", help="Use the model
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run the fits on this Dask cluster.")]
 
 
-def open_problem(file: Path | None, example: str | None = None) -> "Problem":
-    from mixopt.examples.catalogue import example_path
-    from mixopt.problems.problem import load
-
-    if example is not None and file is None:
-        return load(example_path(example))
-    if file is None or example is not None:
+def open_problem(file: Path | None, example: str | None = None) -> "mixopt.Problem":
+    if (file is None) == (example is None):
         raise ArgumentError("give either a problem file or --example NAME; `mixopt example` lists the names")
-    return load(file)
+    return mixopt.example(str(example)) if file is None else mixopt.load(file)
 
 
-def open_models(problem: "Problem", file: Path | None, seed: int) -> "Models":
+def open_models(problem: "mixopt.Problem", file: Path | None, seed: int) -> "mixopt.Models":
     """Saved models if a file is named, else the problem's own, trained behind a spinner unless they are cached."""
-    from mixopt.cli.terminal import progress
-    from mixopt.fitting.models import load_models
     from mixopt.fitting.training import models_for
 
-    with progress("Training"):
-        return models_for(problem, None if file is None else load_models(file), seed)
+    with terminal.progress("Training"):
+        return models_for(problem, None if file is None else mixopt.load_models(file), seed)
 
 
-def protect_inputs(outputs: Iterable[Path | None], problem: "Problem", *inputs: Path | None) -> None:
+def protect_inputs(outputs: Iterable[Path | None], problem: "mixopt.Problem", *inputs: Path | None) -> None:
     """Refuse to write over the problem's table or another file that this command reads."""
     sources = [path for path in (problem.data.file, *inputs) if path is not None and path.exists()]
     for path in outputs:
         if path is not None and path.exists() and any(path.samefile(source) for source in sources):
-            raise FileError(
-                f"{path} is one of this command's inputs and would be overwritten; choose another --out",
-                Place(str(path)),
-            )
+            text = f"{path} is one of this command's inputs and would be overwritten; choose another --out"
+            raise FileError(text, Place(str(path)))
 
 
 @contextmanager

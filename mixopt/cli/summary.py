@@ -10,15 +10,11 @@ from mixopt.problems.spec.sources import STATED
 def show_result(result: Result) -> None:
     problem, best = result.problem, result.recommended
     for row in result.accuracy.itertuples():
-        terminal.say(
-            f"{row.response}: {row.model} on {row.mixes} mixes; error on unseen mixes (RMSE) "
-            f"{row.rmse:.3g} {row.unit or ''}".rstrip()
-            + f"; bounds at {problem.confidence(row.response):.0%} confidence"
-        )
-    shown = result.highlights()
-    found = (
-        f"{len(shown)} of {len(result.mixes)} mixes on the front" if len(result.mixes) > 1 else "The best mix"
-    )
+        error = f"error on unseen mixes (RMSE) {row.rmse:.3g} {row.unit or ''}".rstrip()
+        bounds = f"bounds at {problem.confidence(row.response):.0%} confidence"
+        terminal.say(f"{row.response}: {row.model} on {row.mixes} mixes; {error}; {bounds}")
+    shown, count = result.highlights(), len(result.mixes)
+    found = f"{len(shown)} of {count} mixes on the front" if count > 1 else "The best mix"
     terminal.say()
     terminal.show_table(_recipes(result, shown), f"{found} (* recommended)")
 
@@ -48,9 +44,7 @@ def _recipes(result: Result, shown: list[int]) -> pd.DataFrame:
         if column.isna().all() or idle:
             continue
         exact = label in result.problem.variables and result.problem.search.round
-        cells = [
-            f"{value:.10g}" if exact and isinstance(value, float) else value for value in column.tolist()
-        ]
+        cells = [f"{cell:.10g}" if exact and isinstance(cell, float) else cell for cell in column.tolist()]
         rows.append([label, result.units.get(label) or "", *map(terminal.figure, cells)])
     headers = [f"{'*' * (number == result.recommended)}{number}" for number in shown]
     return pd.DataFrame(rows, columns=["mix", "unit", *headers])

@@ -30,14 +30,13 @@ def warn(notes: Iterable[str]) -> None:
 
 def fail(error: Exception, as_json: bool) -> None:
     print(f"error: {_printable(str(error)) or 'out of memory'}", file=sys.stderr)
+    details: dict[str, Any] = {"error": str(error)}
+    if isinstance(error, MixoptError):
+        details |= {"code": error.code, "place": asdict(error.place)}
+    if isinstance(error, InfeasibleError):
+        details |= {"limits": error.limits, "nearest": error.nearest}
     if as_json:
-        details: dict[str, Any] = (
-            {"code": error.code, "place": asdict(error.place)} if isinstance(error, MixoptError) else {}
-        )
-        details |= (
-            {"limits": error.limits, "nearest": error.nearest} if isinstance(error, InfeasibleError) else {}
-        )
-        show_json({"error": str(error), **details})
+        show_json(details)
 
 
 def show_json(content: Any) -> None:
@@ -59,10 +58,8 @@ def show_table(frame: "pd.DataFrame", title: str | None = None) -> None:
     columns = []
     for name, column in frame.items():
         cells = [str(name), *map(figure, column.tolist())]
-        is_text = column.dtype.kind not in "iuf" and not any(
-            re.fullmatch(r"-?[\d.]+", cell) for cell in cells[1:]
-        )
-        columns.append([(cell.ljust if is_text else cell.rjust)(max(map(len, cells))) for cell in cells])
+        numeric = column.dtype.kind in "iuf" or any(re.fullmatch(r"-?[\d.]+", cell) for cell in cells[1:])
+        columns.append([(cell.rjust if numeric else cell.ljust)(max(map(len, cells))) for cell in cells])
     lines = ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
     say("\n".join([*([title] if title else []), *lines, ""]))
 
@@ -76,8 +73,7 @@ def progress(task: str) -> Iterator[Callable[[float], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
-    with Progress(
-        task, BarColumn(), TimeElapsedColumn(), console=Console(stderr=True), transient=True
-    ) as bar:
+    console = Console(stderr=True)
+    with Progress(task, BarColumn(), TimeElapsedColumn(), console=console, transient=True) as bar:
         handle = bar.add_task(task, total=None)
         yield lambda share: bar.update(handle, total=1, completed=share)

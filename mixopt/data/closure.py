@@ -51,11 +51,8 @@ def closed(problem: Problem, dataset: Dataset) -> Dataset:
     ]
     # A series with the same aggregates in every mix has no other way to reach 1 m3 inside its tested ranges.
     gap = np.median(np.abs(shortfalls(problem, dataset)))
-    tolerance = (
-        FINE_TOLERANCE
-        if aggregates and gap > FINE_TOLERANCE + np.ptp(sum(aggregates)) / 2
-        else VOLUME_TOLERANCE
-    )
+    alike = aggregates and gap > FINE_TOLERANCE + np.ptp(sum(aggregates)) / 2
+    tolerance = FINE_TOLERANCE if alike else VOLUME_TOLERANCE
     unvaried = tuple(name for name in problem.materials if not np.ptp(dataset.columns[name]))
     return at_unit_volume(problem, replace(dataset, unvaried=unvaried), tolerance)
 
@@ -72,7 +69,5 @@ def at_unit_volume(problem: Problem, dataset: Dataset, tolerance: float | None) 
         f"{far.sum()} of {len(far)} rows fill {1 - lacking[far].max():.2f} to {1 - lacking[far].min():.2f} m3 with air "
         f"(first: {first.without_folder()}); they were scaled to 1 m3."
     )
-    scaled = {name: dataset.columns[name] * factor for name in problem.materials}
-    return replace(
-        dataset, columns=dataset.columns | scaled, notes=(*dataset.notes, Note(text, "rows-scaled", first))
-    )
+    scaled = dataset.columns | {name: dataset.columns[name] * factor for name in problem.materials}
+    return replace(dataset, columns=scaled, notes=(*dataset.notes, Note(text, "rows-scaled", first)))

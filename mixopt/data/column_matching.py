@@ -6,8 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from mixopt.errors import MixoptError, TableError, did_you_mean
+from mixopt.errors import MixoptError, ProblemError, did_you_mean
 from mixopt.problems.spec.data_source import DataSource
+from mixopt.tables.grid import refusal
 from mixopt.tables.headers import USUAL_AGES, key, parse
 from mixopt.tables.sheet import Column, Sheet
 
@@ -30,7 +31,7 @@ def find_columns(sheet: Sheet, field: Field, data: DataSource) -> list[Column]:
     stated = data.columns.get(name)
     if isinstance(stated, list):
         if field.role != "result" and len(stated) > 1:
-            raise TableError.at(f"data.columns.{field.name}", "only a response can have several columns")
+            raise ProblemError.at(f"data.columns.{field.name}", "only a response can have several columns")
         found = {header: find_one(sheet, header) for header in stated}
         if any(found.values()):
             for header in (header for header, column in found.items() if column is None):
@@ -46,7 +47,7 @@ def find_columns(sheet: Sheet, field: Field, data: DataSource) -> list[Column]:
 
 def no_column(sheet: Sheet, header: str) -> MixoptError:
     hint = did_you_mean(header, (column.title for column in sheet.columns))
-    return TableError(f"{sheet.origin} has no column '{header}'{hint}", sheet.origin)
+    return refusal(sheet.origin, f"has no column '{header}'{hint}")
 
 
 def _likenesses(header: str) -> Iterator[Callable[[Column], bool]]:
@@ -62,9 +63,7 @@ def _likenesses(header: str) -> Iterator[Callable[[Column], bool]]:
         # A header that was given with its unit does not match a column that states none.
         return bool(name) and key(parse(text).name) == name and bool(column.header.unit or not wanted.unit)
 
-    yield (
-        lambda column: has_name(column, column.own) or (not wanted.unit and key(column.header.name) == exact)
-    )
+    yield lambda each: has_name(each, each.own) or (not wanted.unit and key(each.header.name) == exact)
     yield lambda column: any(key(part) == exact or has_name(column, part) for part in column.parts)
     if words and not wanted.unit and "/" not in header:  # "Aggregate, fine"
         yield lambda column: any(
@@ -75,14 +74,12 @@ def _likenesses(header: str) -> Iterator[Callable[[Column], bool]]:
 def find_one(sheet: Sheet, header: str) -> Column | None:
     for alike in _likenesses(header):
         if found := [column for column in sheet.columns if alike(column)]:
-            found = (
-                [column for column in found if not sheet.is_empty(column)] or found if found[1:] else found
-            )
+            if found[1:]:
+                found = [column for column in found if not sheet.is_empty(column)] or found
             if any(not _same(found[0], other) for other in found[1:]):
-                raise TableError.at(
-                    sheet.origin,
+                raise sheet.error(
                     f"'{header}' could be {' or '.join(repr(column.title) for column in found[:5])}. "
-                    "Name one under [data] columns, or list a response's replicates there",
+                    "Name one under [data] columns, or list a response's replicates there"
                 )
             return found[0]
     return None

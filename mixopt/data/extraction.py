@@ -85,9 +85,8 @@ class Extraction:
                 if other != field and (
                     roles == {"amount"} or ("result" in roles and len(roles - {"label"}) > 1)
                 ):
-                    raise TableError.at(
-                        self.sheet.origin,
-                        f"the column '{column.title}' would be both {other.name} and {field.name}",
+                    raise self.sheet.error(
+                        f"the column '{column.title}' would be both {other.name} and {field.name}"
                     )
 
     def _mix_rows(self) -> Ints:
@@ -118,10 +117,9 @@ class Extraction:
             codes = {cell: encode(cell) for cell in dict.fromkeys(cells)}
             for value in values if self.own else ():
                 if encode(value) not in codes.values():
-                    raise TableError.at(
-                        sheet.origin,
+                    raise sheet.error(
                         f"data.where asks for '{value}' in '{column.title}', but the rows have "
-                        f"{', '.join(map(repr, list(codes)[:10]))}",
+                        f"{', '.join(map(repr, list(codes)[:10]))}"
                     )
             keep = np.isin([codes[cell] for cell in cells], [encode(value) for value in values])
             self.notes += sheet.skipped(
@@ -129,7 +127,7 @@ class Extraction:
             )
             rows = rows[keep]
         if not len(rows):
-            raise TableError.at(sheet.origin, "data.where leaves no rows")
+            raise sheet.error("data.where leaves no rows")
         return rows
 
     def _untested_with_gaps(self, measured: dict[Field, ByAge], rows: Ints, mixes: Ints) -> Bools:
@@ -221,10 +219,9 @@ class Extraction:
     def _values(self, field: Field, column: Column, rows: Ints) -> Floats:
         wanted, unit = wanted_unit(field), self._unit(field, column)
         if unit is None and field.role == "amount" and self._in_pounds and column.scan.units is None:
-            raise TableError.at(
-                self.sheet.origin,
+            raise self.sheet.error(
                 f"the column '{column.title}' has no unit, while other amounts are in pounds. Put "
-                f'it in the header, or under [data], as in units = {{ {field.name} = "lb/yd3" }}',
+                f'it in the header, or under [data], as in units = {{ {field.name} = "lb/yd3" }}'
             )
         if wanted == PARTS:  # any unit will do, as long as all amounts share it
             units = (self._unit(f, each) for f, each in self.inputs.items() if f.role == "amount")
@@ -280,10 +277,9 @@ class Extraction:
             stated = self._values(age, self.inputs[age], rows[np.isfinite(values)])
             if not (np.abs(stated - convert(day, "days", age.unit or "days")) > 0.1 * stated).any():
                 return {None: values}
-            raise TableError.at(
-                self.sheet.origin,
+            raise self.sheet.error(
                 f"'{self.found[field][0].title}' was measured at {day:g} days, but the column "
-                f"'{self.inputs[age].title}' gives other ages. Call the response {field.name}_{day:g}d",
+                f"'{self.inputs[age].title}' gives other ages. Call the response {field.name}_{day:g}d"
             )
         titles = ", ".join(repr(column.title) for column in self.found[field][:6])
         if age is None:
@@ -294,7 +290,7 @@ class Extraction:
             fix = 'Not all of them name an age, such as "28 d": list those that do under [data] columns'
         else:
             return ages
-        raise TableError.at(self.sheet.origin, f"{field.name} has a column for each age ({titles}). {fix}")
+        raise self.sheet.error(f"{field.name} has a column for each age ({titles}). {fix}")
 
     def _one_row_per_age(
         self, columns: dict[str, np.ndarray], measured: dict[Field, ByAge], rows: Ints

@@ -18,7 +18,7 @@ from mixopt.notes import Note
 from mixopt.problems.spec.conditions import encode
 from mixopt.problems.spec.data_source import DataSource
 from mixopt.tables.cells import TEXT, as_text
-from mixopt.tables.grid import Hints
+from mixopt.tables.grid import Hints, refusal
 from mixopt.tables.headers import key, parse
 from mixopt.tables.sheet import Sheet
 from mixopt.tables.sources import open_file, open_frame
@@ -137,7 +137,7 @@ def _extraction(sheet: Sheet, fields: Sequence[Field], data: DataSource, own: bo
         }
         check_upright(sheet, lambda text: key(parse(text).name) in wanted)
     if not len(sheet.rows):
-        raise TableError(f"{sheet.origin} has a header but no rows of numbers", sheet.origin)
+        raise refusal(sheet.origin, "has a header but no rows of numbers")
     return extraction
 
 
@@ -146,10 +146,10 @@ def check_upright(sheet: Sheet, is_name: Callable[[str], bool]) -> None:
     for column in sheet.columns[:20]:
         texts = (as_text(column.cells[row]) for row in np.flatnonzero(column.scan.kinds == TEXT)[:100])
         if len(names := list(dict.fromkeys(filter(is_name, texts)))) > 1:
-            raise TableError(
-                f"{sheet.origin} is not a table of mixes: '{names[0]}' and '{names[1]}' run down a column, as on a "
-                "form. Give each of them a column, with one row for each mix or test (a spreadsheet can transpose it)",
+            raise refusal(
                 sheet.origin,
+                f"is not a table of mixes: '{names[0]}' and '{names[1]}' run down a column, as on a "
+                "form. Give each of them a column, with one row for each mix or test (a spreadsheet can transpose it)",
             )
 
 
@@ -157,8 +157,6 @@ def _joined(sheets: list[Sheet], frames: list[pd.DataFrame]) -> pd.DataFrame:
     names = dict.fromkeys(name for frame in frames for name in frame if name != UNNAMED_AGE)
     for sheet, frame in zip(sheets, frames, strict=True):
         for name in (name for name in names if name not in frame):
-            raise TableError(
-                f"{sheet.origin} has no column for '{name}', as the other sheets do", sheet.origin
-            )
+            raise refusal(sheet.origin, f"has no column for '{name}', as the other sheets do")
         frame.index = pd.Index([f"{row} of sheet '{sheet.name}'" for row in frame.index])
     return pd.concat(frames).fillna({UNNAMED_AGE: ""})

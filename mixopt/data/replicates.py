@@ -3,7 +3,6 @@
 import numpy as np
 
 from mixopt.data.column_matching import Field
-from mixopt.errors import TableError
 from mixopt.surrogates.arrays import Floats
 from mixopt.tables.cells import TEXT
 from mixopt.tables.headers import USUAL_AGES, key, shape_in
@@ -29,10 +28,9 @@ def average(sheet: Sheet, field: Field, columns: list[Column], values: list[Floa
         return values[0]
     for column, other in zip(columns[1:], values[1:], strict=True):
         if not listed and ((values[0] > 0) & (other > 0)).any() and not are_alike(values[0], other):
-            raise TableError.at(
-                sheet.origin,
+            raise sheet.error(
                 f"'{columns[0].title}' and '{column.title}' differ too much to be replicates of "
-                f'{field.name}. If they are ages, write them as "7 d"; else name its columns under [data] columns',
+                f'{field.name}. If they are ages, write them as "7 d"; else name its columns under [data] columns'
             )
     measured = np.isfinite(values).sum(axis=0)
     return np.where(measured > 0, np.nansum(values, axis=0) / np.maximum(measured, 1), np.nan)
@@ -61,14 +59,13 @@ def check_specimens(
     for shapes, subject, remedy in stated:
         escape = ", or ignore if the strengths are already converted" if remedy == "where" else ""
         if len(shapes) > 1:
-            raise TableError.at(
-                sheet.origin,
+            raise sheet.error(
                 f"{subject} both cubes and cylinders, whose strengths differ. Choose one with {remedy} "
-                f"under [data]{escape}",
+                f"under [data]{escape}"
             )
         if shapes and field.specimen and field.specimen not in shapes:
-            raise TableError.at(
-                sheet.origin, f'{subject} {shapes.pop()}s, but {field.name} has specimen = "{field.specimen}"'
+            raise sheet.error(
+                f'{subject} {shapes.pop()}s, but {field.name} has specimen = "{field.specimen}"'
             )
 
 
@@ -78,8 +75,7 @@ def check_unit_column(sheet: Sheet, field: Field, others: list[Column], rows: np
         if key(column.own) in ("unit", "units"):
             for unit in map(find_unit, dict.fromkeys(map(str, sheet.categories(column, rows)))):
                 if unit and unit.base == "MPa" and unit != find_unit(field.unit):
-                    raise TableError.at(
-                        sheet.origin,
+                    raise sheet.error(
                         f"the column '{column.title}' says {unit.name}, but {field.name} is in "
-                        f"{field.unit}. Under [data], keep to one unit with where, and state it with units",
+                        f"{field.unit}. Under [data], keep to one unit with where, and state it with units"
                     )

@@ -20,13 +20,14 @@ from mixopt.errors import MixoptError, TableError
 from mixopt.notes import Note
 from mixopt.problems.problem import Problem
 from mixopt.problems.spec.data_source import DataSource
+from mixopt.tables.grid import refusal
 from mixopt.tables.headers import parse
 from mixopt.tables.sheet import Sheet
 from mixopt.tables.sources import open_file
 
 
 @dataclass(frozen=True)
-class Starter:
+class DraftedProblem:
     text: str
     problem: Problem
     left_out: dict[str, str]  # header -> why
@@ -34,7 +35,7 @@ class Starter:
     notes: tuple[Note, ...]
 
 
-def start_problem(file: Path, folder: Path, data: DataSource | None = None) -> Starter:
+def draft_problem(file: Path, folder: Path, data: DataSource | None = None) -> DraftedProblem:
     """For a problem file that will lie in `folder`. `data` holds what the user has said about the table."""
     data = data or DataSource()
     sheets, notes = open_file(file, hints_in(data, True), _recognised)
@@ -42,7 +43,7 @@ def start_problem(file: Path, folder: Path, data: DataSource | None = None) -> S
     if _recognised(sheet) < 2:
         check_upright(sheet, _is_known)
     if not len(sheet.rows):
-        raise TableError(f"{sheet.origin} has a header but no rows of numbers", sheet.origin)
+        raise refusal(sheet.origin, "has a header but no rows of numbers")
     guesses = guess_columns(sheet)
     responses = select_responses(sheet, guesses)
     select_inputs(sheet, guesses, next(iter(responses.values())))
@@ -73,7 +74,9 @@ def start_problem(file: Path, folder: Path, data: DataSource | None = None) -> S
         for name, remarks in draft.remarks.items()
     }
     problem = Problem.model_validate(tomllib.loads(text))
-    return Starter(text, problem, left_out, {k: v for k, v in doubts.items() if v}, (*notes, *dataset.notes))
+    return DraftedProblem(
+        text, problem, left_out, {k: v for k, v in doubts.items() if v}, (*notes, *dataset.notes)
+    )
 
 
 def _is_known(header: str) -> bool:

@@ -11,12 +11,12 @@ from mixopt.data.replicates import by_age
 from mixopt.drafting import glossary as words
 from mixopt.drafting.glossary import says
 from mixopt.drafting.guesses import Guess, identifier, ingredient_in, with_role
-from mixopt.errors import TableError
 from mixopt.problems.spec.conditions import AIR
 from mixopt.problems.spec.materials import AGGREGATE, BINDER, KINDS
 from mixopt.problems.spec.specification import MAX_NAMES
 from mixopt.surrogates.arrays import Bools
 from mixopt.tables.cells import BLANK, NUMBER
+from mixopt.tables.grid import refusal
 from mixopt.tables.sheet import Sheet
 
 SAMPLE = 500  # rows that are enough to see a relation between columns
@@ -50,9 +50,8 @@ def select_responses(sheet: Sheet, guesses: list[Guess]) -> dict[str, list[Guess
         unknown = [guess for guess in with_role(guesses, "unknown") if np.isfinite(guess.values).any()]
         if not unknown:
             titles = ", ".join(repr(guess.column.title) for guess in guesses[:20])
-            raise TableError(
-                f"{sheet.origin} has no column that looks like a test result, such as a strength: {titles}",
-                sheet.origin,
+            raise refusal(
+                sheet.origin, f"has no column that looks like a test result, such as a strength: {titles}"
             )
         unknown[-1].become("result")
         unknown[-1].doubts.append("that this is the result, and that more is better")
@@ -98,9 +97,7 @@ def select_inputs(sheet: Sheet, guesses: list[Guess], main: list[Guess]) -> None
         if not guess.typical:
             guess.leave_out("never used")
     if len(with_role(guesses, "material")) > MAX_NAMES:
-        raise TableError(
-            f"{sheet.origin} has more than {MAX_NAMES} materials, which is the limit", sheet.origin
-        )
+        raise refusal(sheet.origin, f"has more than {MAX_NAMES} materials, which is the limit")
     _need_binder(guesses)
     _share_one_unit(guesses)
     _drop_sums(guesses)
@@ -121,9 +118,7 @@ def select_inputs(sheet: Sheet, guesses: list[Guess], main: list[Guess]) -> None
     for guess in with_role(guesses, "study")[1:]:
         guess.leave_out("an identifier")
     if not with_role(guesses, "material", "searched", "held", "category"):
-        raise TableError(
-            f"{sheet.origin} has no column that looks like a material or another input", sheet.origin
-        )
+        raise refusal(sheet.origin, "has no column that looks like a material or another input")
 
 
 def _need_binder(guesses: list[Guess]) -> None:

@@ -2,13 +2,10 @@
 
 import tomllib
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import mixopt
 from mixopt.errors import ArgumentError, did_you_mean
 from mixopt.files import write_files
-
-if TYPE_CHECKING:
-    from mixopt.problems.problem import Problem
 
 FOLDER = Path(__file__).parent
 
@@ -24,24 +21,17 @@ def example_path(name: str) -> Path:
     return FOLDER / f"{name}.toml"
 
 
-def example(name: str) -> "Problem":
+def example(name: str) -> "mixopt.Problem":
     """An embedded example, ready to solve. `mixopt example` lists them."""
-    from mixopt.problems.problem import load
-
-    return load(example_path(name))
+    return mixopt.load(example_path(name))
 
 
 def copy_example(name: str, folder: Path) -> list[Path]:
     """Copy the problem file and its table. A file that is already there must be identical."""
     source = example_path(name)
     table = tomllib.loads(source.read_text(encoding="utf-8")).get("data", {}).get("file")
-    copies = {
-        folder / path.name: path.read_bytes() for path in [source, *([FOLDER / table] if table else [])]
-    }
-    new = {
-        path: content
-        for path, content in copies.items()
-        if not (path.is_file() and path.read_bytes() == content)
-    }
-    write_files(new, overwrite=False)
+    originals = [source, FOLDER / table] if table else [source]
+    copies = {folder / path.name: path.read_bytes() for path in originals}
+    present = {path: path.read_bytes() for path in copies if path.is_file()}
+    write_files({path: new for path, new in copies.items() if present.get(path) != new}, overwrite=False)
     return list(copies)

@@ -13,8 +13,8 @@ from functools import cached_property
 from xml.etree import ElementTree
 from xml.parsers import expat
 
-from mixopt.errors import Place, TableError
-from mixopt.tables.grid import MAX_UNPACKED, check_size
+from mixopt.errors import Place
+from mixopt.tables.grid import MAX_UNPACKED, check_size, refusal
 
 Places = list[tuple[int, int]]  # rows and columns, from 0
 MAX_TEXT = 4 * MAX_UNPACKED  # characters, once every repeat is written out
@@ -52,16 +52,14 @@ class ZippedFormats:
         self.archive = zipfile.ZipFile(io.BytesIO(content))
         members = self.archive.infolist()
         if sum(member.file_size for member in members) > MAX_UNPACKED:
-            raise TableError(
-                f"{origin} unpacks to more than {MAX_UNPACKED // 2**20} MiB, which is the limit", origin
-            )
+            raise refusal(origin, f"unpacks to more than {MAX_UNPACKED // 2**20} MiB, which is the limit")
         for member in members:  # a size that was understated fails its checksum here
             with self.archive.open(member) as stream:
                 while stream.read(2**20):
                     pass
         self.names = {member.filename.lower().replace("\\", "/"): member for member in members}
         if "content.xml" not in self.names and "xl/workbook.xml" not in self.names:
-            raise TableError(f"{origin} is not a table: give CSV, TSV, xlsx, xls or ods", origin)
+            raise refusal(origin, "is not a table: give CSV, TSV, xlsx, xls or ods")
         self.ods = self._survey_ods() if "content.xml" in self.names else None
 
     def percentages(self, sheet: str, origin: Place) -> Places:
@@ -90,9 +88,8 @@ class ZippedFormats:
 
     def _check_text(self, length: int) -> None:
         if length > MAX_TEXT:
-            raise TableError(
-                f"{self.origin} repeats more than {MAX_TEXT // 2**20} MiB of text, which is the limit",
-                self.origin,
+            raise refusal(
+                self.origin, f"repeats more than {MAX_TEXT // 2**20} MiB of text, which is the limit"
             )
 
     @cached_property

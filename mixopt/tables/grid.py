@@ -32,6 +32,11 @@ class Hints:
     ignore: Sequence[str] = ()
 
 
+def refusal(origin: Place, fault: str, settings: Sequence[str] = ()) -> TableError:
+    """An error whose subject is the file or sheet, as in "mixes.csv is empty"."""
+    return TableError(f"{origin} {fault}", origin, settings)
+
+
 def check_size(origin: Place, rows: int, columns: int, cells: int = 0) -> None:
     for size, limit, what in (
         (rows, MAX_ROWS, "rows"),
@@ -39,11 +44,8 @@ def check_size(origin: Place, rows: int, columns: int, cells: int = 0) -> None:
         (cells or rows * columns, MAX_CELLS, "cells"),
     ):
         if size > limit:
-            raise TableError(
-                f"{origin} spans more than {limit:,} {what}, which is the limit. Delete stray cells far from the "
-                "table, or save the table on its own",
-                origin,
-            )
+            advice = "Delete stray cells far from the table, or save the table on its own"
+            raise refusal(origin, f"spans more than {limit:,} {what}, which is the limit. {advice}")
 
 
 def column_letters(position: int) -> str:

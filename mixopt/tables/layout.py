@@ -13,7 +13,7 @@ from mixopt.notes import Note
 from mixopt.surrogates.arrays import Bools, Ints
 from mixopt.tables import headers
 from mixopt.tables.cells import BLANK, MARK, NUMBER, TEXT, Scan, as_text, read_cell, scan
-from mixopt.tables.grid import Grid, Hints, column_letters
+from mixopt.tables.grid import Grid, Hints, column_letters, refusal
 from mixopt.tables.sheet import Column, Sheet, are_alike, skipped
 from mixopt.units import find_unit
 
@@ -121,10 +121,10 @@ def _find_header(origin: Place, rows: list[list], stated: int | None) -> tuple[i
         )
     full = numbers[:anchor].sum(axis=1) >= max(3, numeric.sum() / 2)
     if full.sum() > 2:
-        raise TableError(
-            f"{origin} seems to hold one table from row {full.argmax() + 1} and another from row {anchor + 1}. "
-            "Choose one with header_row and last_row under [data]",
+        raise refusal(
             origin,
+            f"seems to hold one table from row {full.argmax() + 1} and another from row {anchor + 1}. "
+            "Choose one with header_row and last_row under [data]",
             _EXTENT,
         )
     start, stop = anchor, anchor + 1

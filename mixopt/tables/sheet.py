@@ -47,6 +47,9 @@ class Sheet:
     def place(self, column: Column, row: int) -> Place:
         return self.origin.cell(self.labels[row], column.title)
 
+    def error(self, cause: str) -> TableError:
+        return TableError.at(self.origin, cause)
+
     def skipped(self, rows: Ints, reason: str) -> list[Note]:
         return skipped(self.origin, self.labels, rows, reason)
 

@@ -10,7 +10,7 @@ import pandas as pd
 from mixopt.errors import FileError, MixoptError, Place, TableError
 from mixopt.notes import Note
 from mixopt.tables.cells import as_text
-from mixopt.tables.grid import MAX_BYTES, Grid, Hints, check_size
+from mixopt.tables.grid import MAX_BYTES, Grid, Hints, check_size, refusal
 from mixopt.tables.layout import NotATable, find_mixes, lay_out, name_columns
 from mixopt.tables.sheet import Sheet
 from mixopt.tables.text_files import read_text
@@ -64,7 +64,7 @@ def open_file(
         best = sheet if best is None or merits[name] > merits[best.name] else best
     damaged = [fault for fault in faults if not isinstance(fault, NotATable)]
     if best is None:
-        raise (damaged or faults or [TableError(f"{origin} has no visible sheet", origin)])[0]
+        raise (damaged or faults or [refusal(origin, "has no visible sheet")])[0]
     if damaged:  # it may be the sheet that matters
         raise TableError(
             f"{damaged[0]}. To pass over it, name another, as in sheet = {best.name!r} under [data]",

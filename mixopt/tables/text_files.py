@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from mixopt.errors import Place, TableError
 from mixopt.tables.cells import NUMBER, read_cell
-from mixopt.tables.grid import MAX_COLUMNS, Grid, check_size
+from mixopt.tables.grid import MAX_COLUMNS, Grid, check_size, refusal
 
 SEPARATORS = "\t;|,"  # ties go to the earlier, since commas also occur inside numbers
 _SAMPLE = 20_000  # characters
@@ -17,7 +17,7 @@ _SAMPLE = 20_000  # characters
 def read_text(origin: Place, content: bytes) -> Grid:
     text = _decode(origin, content)
     if text.lstrip()[:1] in ("<", "{"):
-        raise TableError(f"{origin} is HTML, XML or JSON, not a table; save it as CSV or xlsx", origin)
+        raise refusal(origin, "is HTML, XML or JSON, not a table; save it as CSV or xlsx")
     if hint := re.match(r'"?sep=([,;|\t ])"?(?=[\r\n])', text):
         separator, text = hint[1], text[hint.end() :]
     else:
@@ -47,7 +47,7 @@ def _decode(origin: Place, content: bytes) -> str:
         import charset_normalizer
 
         if (match := charset_normalizer.from_bytes(content).best()) is None:
-            raise TableError(f"{origin} is not a table: give CSV, TSV, xlsx, xls or ods", origin) from None
+            raise refusal(origin, "is not a table: give CSV, TSV, xlsx, xls or ods") from None
         return str(match)
 
 

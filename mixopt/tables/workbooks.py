@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-from mixopt.errors import MixoptError, Place, TableError, did_you_mean
+from mixopt.errors import MixoptError, Place, did_you_mean
 from mixopt.tables.cell_formats import BinaryFormats, ZippedFormats
-from mixopt.tables.grid import Grid, check_size
+from mixopt.tables.grid import Grid, check_size, refusal
 
 MAX_SHEETS = 200
 
@@ -25,7 +25,7 @@ class Workbook:
             self._book = CalamineWorkbook.from_filelike(io.BytesIO(content))
             sheets = [each for each in self._book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
         if len(sheets) > MAX_SHEETS:
-            raise TableError(f"{origin} has more than {MAX_SHEETS} sheets, which is the limit", origin)
+            raise refusal(origin, f"has more than {MAX_SHEETS} sheets, which is the limit")
         self.names = [each.name for each in sheets]
         self.visible = [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]
 
@@ -37,9 +37,7 @@ class Workbook:
                 return name
         if wanted.isascii() and wanted.isdigit() and len(wanted) < 5 and 1 <= int(wanted) <= len(self.names):
             return self.names[int(wanted) - 1]
-        raise TableError(
-            f"{self.origin} has no sheet '{sheet}'{did_you_mean(str(sheet), self.names)}", self.origin
-        )
+        raise refusal(self.origin, f"has no sheet '{sheet}'{did_you_mean(str(sheet), self.names)}")
 
     def grid(self, name: str) -> Grid:
         origin = replace(self.origin, sheet=name) if len(self.names) > 1 else self.origin
@@ -76,7 +74,7 @@ class Workbook:
         except (MixoptError, KeyboardInterrupt, SystemExit):
             raise
         except BaseException as error:  # a panic in the library's Rust code is no Exception
-            raise TableError(
-                f"{self.origin} cannot be opened as a workbook; it may be damaged or have a password ({error!s:.100})",
+            raise refusal(
                 self.origin,
+                f"cannot be opened as a workbook; it may be damaged or have a password ({error!s:.100})",
             ) from None

@@ -8,7 +8,7 @@ import pytest
 
 import mixopt
 from mixopt.data.loading import read_results
-from mixopt.drafting.problem_file import start_problem
+from mixopt.drafting.problem_file import draft_problem
 from mixopt.errors import MixoptError
 from mixopt.problems.formulas.requirements import stated_limits
 
@@ -25,9 +25,9 @@ def start(folder, table):
     if isinstance(table, dict):
         pd.DataFrame(table).to_csv(folder / "lab.csv", index=False)
         table = folder / "lab.csv"
-    starter = start_problem(table, folder)
-    (folder / "p.toml").write_text(starter.text, encoding="utf-8")
-    return mixopt.load(folder / "p.toml"), starter
+    draft = draft_problem(table, folder)
+    (folder / "p.toml").write_text(draft.text, encoding="utf-8")
+    return mixopt.load(folder / "p.toml"), draft
 
 
 def kinds(problem):
@@ -76,10 +76,10 @@ def test_only_what_is_chosen_before_casting_becomes_an_input(tmp_path):
         "Strength SD": SP / 3, "UPV (m/s)": 4000 + STRENGTH, "Failure type": ["cone", "shear"] * (N // 2),
         "Mystery": STRENGTH * 2, "Water absorption (%)": WATER / 40, "Flexural strength": STRENGTH / 8,
     }  # fmt: skip
-    problem, starter = start(tmp_path, CONCRETE | extras | {"Strength": STRENGTH})
+    problem, draft = start(tmp_path, CONCRETE | extras | {"Strength": STRENGTH})
     assert [problem.data.columns[name] for name in problem.variables] == list(CONCRETE)
     assert list(problem.responses) == ["strength", "flexural_strength", "absorption"]
-    assert set(starter.left_out) == set(list(extras)[:-2])
+    assert set(draft.left_out) == set(list(extras)[:-2])
 
 
 def test_the_limits_admit_every_tested_mix(tmp_path):
@@ -95,16 +95,14 @@ def test_the_limits_admit_every_tested_mix(tmp_path):
 def test_us_units_without_labels_ages_and_specimens(tmp_path):
     psi = STRENGTH / 0.006894757
     tests = {"7 day #1": 0.69 * psi, "7 day #2": 0.71 * psi, "28 day #1": psi - 50, "28 day #2": psi + 50}
-    problem, starter = start(
-        tmp_path, {name: values / 0.59327642 for name, values in CONCRETE.items()} | tests
-    )
+    problem, draft = start(tmp_path, {name: values / 0.59327642 for name, values in CONCRETE.items()} | tests)
     columns = read_results(problem).columns
     np.testing.assert_allclose(
         columns["strength"], np.column_stack([0.7 * STRENGTH, STRENGTH]).ravel(), rtol=1e-6
     )
     np.testing.assert_allclose(columns["cement"][::2], CEMENT, rtol=1e-6)
     assert problem.conditions["age"].value == 28
-    assert {"units", "strength"} <= set(starter.guesses)
+    assert {"units", "strength"} <= set(draft.guesses)
 
 
 def test_a_plants_log_in_us_units(tmp_path):
@@ -171,9 +169,9 @@ def test_a_lost_amount_is_not_taken_for_zero(tmp_path):
     gap = np.where(np.arange(N) == 3, np.nan, 1)
     with pytest.raises(MixoptError, match="row 5, column 'Water'"):
         start(tmp_path, CONCRETE | {"Water": WATER * gap, "Strength": STRENGTH})
-    problem, starter = start(tmp_path, CONCRETE | {"SP": SP * gap, "Strength": STRENGTH})
+    problem, draft = start(tmp_path, CONCRETE | {"SP": SP * gap, "Strength": STRENGTH})
     assert problem.data.blanks_are_zero
-    assert "blanks_are_zero" in starter.guesses
+    assert "blanks_are_zero" in draft.guesses
 
 
 def test_the_command_quotes_headers_and_overwrites_nothing(tmp_path):

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mixopt.data.reader import Field, read_table
-from mixopt.drafting.problem_file import comment, line, start_problem
+from mixopt.drafting.problem_file import comment, draft_problem, line
 from mixopt.errors import MixoptError
 from mixopt.problems.spec.data_source import DataSource
 
@@ -123,7 +123,7 @@ def test_frames(rows, strays, stated):
 @given(tables())
 def test_init(path, rows):
     with contextlib.suppress(MixoptError):
-        assert start_problem(write(path, rows), path.parent).problem.responses
+        assert draft_problem(write(path, rows), path.parent).problem.responses
 
 
 @given(st.text(), st.text())

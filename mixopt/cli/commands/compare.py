@@ -3,17 +3,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mixopt.cli import terminal
-from mixopt.cli.options import (
-    Example,
-    Json,
-    ProblemFile,
-    Scheduler,
-    Seed,
-    cluster,
-    open_problem,
-    protect_inputs,
-)
+import mixopt
+from mixopt.cli import options, terminal
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,8 +19,8 @@ HEADINGS = {
 
 
 def command(
-    file: ProblemFile = None,
-    example: Example = None,
+    file: options.ProblemFile = None,
+    example: options.Example = None,
     models: Annotated[
         list[str] | None, typer.Option(metavar="NAMES", help="Models to compare, with commas [default: all].")
     ] = None,
@@ -39,19 +30,18 @@ def command(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write compare.html and the CSV tables there.")
     ] = None,
-    seed: Seed = 0,
-    scheduler: Scheduler = None,
-    as_json: Json = False,
+    seed: options.Seed = 0,
+    scheduler: options.Scheduler = None,
+    as_json: options.Json = False,
 ) -> None:
     """Rank the models by their error on unseen mixes."""
-    from mixopt.analysis.comparison import compare
     from mixopt.outputs import COMPARISON_FILES
 
-    problem = open_problem(file, example)
-    protect_inputs([out and out / name for name in COMPARISON_FILES], problem, file)
+    problem = options.open_problem(file, example)
+    options.protect_inputs([out and out / name for name in COMPARISON_FILES], problem, file)
     names = None if models is None else " ".join(models).replace(",", " ").split()
-    with cluster(scheduler), terminal.progress("Comparing"):
-        comparison = compare(problem, models=names, tuner=tuner, seed=seed)
+    with options.cluster(scheduler), terminal.progress("Comparing"):
+        comparison = mixopt.compare(problem, models=names, tuner=tuner, seed=seed)
     terminal.warn(comparison.notes)
     if out is not None:
         comparison.save(out)
@@ -66,15 +56,11 @@ def command(
 def _show(board: "pd.DataFrame", response: str, unit: str | None) -> None:
     board = board.assign(model=(board["model"] + " + " + board["tuner"]).str.removesuffix(" + "))
     errors = board[["model", *(name for name in HEADINGS if name in board)]].rename(columns=HEADINGS)
-    title = (
-        f"{response}: RMSE{f' in {unit}' if unit else ''}, with its spread over folds. Random rows flatter."
-    )
+    in_unit = f" in {unit}" if unit else ""
+    title = f"{response}: RMSE{in_unit}, with its spread over folds. Random rows flatter."
     terminal.show_table(errors, title)
-    fitted = board[board["rmse"].notna()]
-    if len(fitted):
-        terminal.show_table(
-            fitted.drop(columns=["response", "tuner", "reason", *HEADINGS], errors="ignore"),
-            f"{response}: other metrics on unseen mixes",
-        )
+    if len(fitted := board[board["rmse"].notna()]):
+        others = fitted.drop(columns=["response", "tuner", "reason", *HEADINGS], errors="ignore")
+        terminal.show_table(others, f"{response}: other metrics on unseen mixes")
     for row in board[board["reason"] != ""].itertuples():
         terminal.say(f"{row.model} cannot be fitted: {row.reason}")

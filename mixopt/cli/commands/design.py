@@ -3,12 +3,14 @@ from typing import Annotated
 
 import typer
 
-from mixopt.cli.options import Example, Json, ProblemFile, Seed, open_problem
+import mixopt
+from mixopt.cli import options, terminal
+from mixopt.files import to_csv, write_files
 
 
 def command(
-    file: ProblemFile = None,
-    example: Example = None,
+    file: options.ProblemFile = None,
+    example: options.Example = None,
     method: Annotated[
         str, typer.Option(help="space_filling, d_optimal, factorial or central_composite.")
     ] = "space_filling",
@@ -19,15 +21,12 @@ def command(
     out: Annotated[Path, typer.Option(help="The CSV file to write. It must not exist yet.")] = Path(
         "plan.csv"
     ),
-    seed: Seed = 0,
-    as_json: Json = False,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
 ) -> None:
     """Plan a first set of mixes, as a table to fill in and feed back."""
-    from mixopt.cli import terminal
-    from mixopt.files import to_csv, write_files
-    from mixopt.planning.experiments import design
 
-    plan = design(open_problem(file, example), method, runs, seed)
+    plan = mixopt.design(options.open_problem(file, example), method, runs, seed)
     write_files({out: to_csv(plan)}, overwrite=False)
     terminal.warn(plan.attrs["notes"])
     if as_json:

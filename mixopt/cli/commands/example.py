@@ -3,15 +3,14 @@ from typing import Annotated
 
 import typer
 
-from mixopt.cli import terminal
-from mixopt.cli.options import Json
+from mixopt.cli import options, terminal
 from mixopt.examples.catalogue import copy_example, summaries
 
 
 def command(
     name: Annotated[str | None, typer.Argument(help="The example to copy.", show_default=False)] = None,
     out: Annotated[Path, typer.Option(help="The folder to copy it to.")] = Path(),
-    as_json: Json = False,
+    as_json: options.Json = False,
 ) -> None:
     """List the examples, or copy one with its data."""
     if name is None:

@@ -3,33 +3,23 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from mixopt.cli import terminal
-from mixopt.cli.options import (
-    Example,
-    Json,
-    ModelsFile,
-    ProblemFile,
-    Seed,
-    open_models,
-    open_problem,
-    protect_inputs,
-)
+import mixopt
+from mixopt.cli import options, terminal
 from mixopt.errors import ArgumentError, did_you_mean
 from mixopt.files import write_files
 
 if TYPE_CHECKING:
-    from mixopt.analysis.explanation import ResponseExplanation
-    from mixopt.problems.problem import Problem
+    from mixopt.results.explanation import ResponseExplanation
     from mixopt.surrogates.estimators.anova import Anova
 
 _SHOWN_LEVELS = 5
-_SHOWN_SUSPECTS = 15
+_SHOWN_OUTLIERS = 15
 _STRONG_CORRELATION = 0.7
 
 
 def command(
-    file: ProblemFile = None,
-    example: Example = None,
+    file: options.ProblemFile = None,
+    example: options.Example = None,
     response: Annotated[str | None, typer.Option(metavar="NAME", help="Explain only this response.")] = None,
     mix: Annotated[
         str | None,
@@ -44,22 +34,23 @@ def command(
         tuple[str, str] | None, typer.Option(metavar="INPUT INPUT", help="The inputs to sweep together.")
     ] = None,
     out: Annotated[Path | None, typer.Option(help="Write explain.html and the CSV tables here.")] = None,
-    models: ModelsFile = None,
-    seed: Seed = 0,
-    as_json: Json = False,
+    models: options.ModelsFile = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
 ) -> None:
     """Show what the models have learnt: importance, sweeps, ANOVA and suspect rows."""
-    from mixopt.analysis.explanation import explain
 
-    problem = open_problem(file, example)
+    problem = options.open_problem(file, example)
     given = None if mix is None else _amounts(mix, problem) if "=" in Path(mix).name else Path(mix)
-    trained = open_models(problem, models, seed)
+    trained = options.open_models(problem, models, seed)
     with terminal.progress("Explaining"):
-        explanation = explain(problem, trained, response=response, mix=given, row=row, pair=pair, seed=seed)
+        explanation = mixopt.explain(
+            problem, trained, response=response, mix=given, row=row, pair=pair, seed=seed
+        )
     terminal.warn(explanation.notes)
     if out is not None:
         contents = explanation.files(out)
-        protect_inputs(contents, problem, file, models, given if isinstance(given, Path) else None)
+        options.protect_inputs(contents, problem, file, models, given if isinstance(given, Path) else None)
         write_files(contents)
     if as_json:
         responses = {name: explained.to_dict() for name, explained in explanation.items()}
@@ -69,7 +60,7 @@ def command(
             _show(name, explained)
 
 
-def _amounts(text: str, problem: "Problem") -> dict[str, Any]:
+def _amounts(text: str, problem: "mixopt.Problem") -> dict[str, Any]:
     amounts: dict[str, Any] = {}
     known = [*problem.variables, *problem.data.columns]
     for part in text.split(","):
@@ -101,8 +92,8 @@ def _show(response: str, explained: "ResponseExplanation") -> None:
             strong, "Inputs that move together in the data: their effects are hard to tell apart"
         )
     if (suspects := explained.suspects) is not None and len(suspects):
-        cut = f" (the first {_SHOWN_SUSPECTS} of {len(suspects)})" if len(suspects) > _SHOWN_SUSPECTS else ""
-        terminal.show_table(suspects[:_SHOWN_SUSPECTS], f"Suspect rows{cut}; none was dropped")
+        cut = f" (the first {_SHOWN_OUTLIERS} of {len(suspects)})" if len(suspects) > _SHOWN_OUTLIERS else ""
+        terminal.show_table(suspects[:_SHOWN_OUTLIERS], f"Suspect rows{cut}; none was dropped")
     elif suspects is not None:
         terminal.say("No row is suspect.\n")
 

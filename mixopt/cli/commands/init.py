@@ -4,16 +4,13 @@ from typing import Annotated
 
 import typer
 
-from mixopt.cli import terminal
-from mixopt.cli.options import Json
+from mixopt.cli import options, terminal
 from mixopt.errors import ArgumentError, MixoptError
 from mixopt.files import write_files
 
 
 def command(
-    file: Annotated[
-        Path, typer.Argument(help="Your test results: CSV, TSV, xlsx, xls or ods.", show_default=False)
-    ],
+    file: Annotated[Path, typer.Argument(help="Your test results: CSV, TSV, xlsx, xls or ods.")],
     out: Annotated[Path, typer.Option(help="The problem file to write. It must not exist.")] = Path(
         "problem.toml"
     ),
@@ -30,10 +27,10 @@ def command(
     blanks_are_zero: Annotated[
         bool, typer.Option("--blanks-are-zero", help="An empty amount means none.")
     ] = False,
-    as_json: Json = False,
+    as_json: options.Json = False,
 ) -> None:
     """Write a first problem file for a table of test results."""
-    from mixopt.drafting.problem_file import start_problem
+    from mixopt.drafting.problem_file import draft_problem
     from mixopt.problems.spec.data_source import DataSource
 
     if decimal not in (None, ".", ","):
@@ -41,23 +38,23 @@ def command(
     stated = {"sheet": sheet, "header_row": header_row, "last_row": last_row, "decimal": decimal}
     data = DataSource.model_validate(stated | {"blanks_are_zero": blanks_are_zero})
     try:
-        starter = start_problem(file, out.parent, data)
+        draft = draft_problem(file, out.parent, data)
     except MixoptError as error:  # there is no [data] table to edit yet
-        if options := " and ".join(f"--{key.replace('_', '-')}" for key in error.settings):
-            error.args = (f"{error}. With init, use {options}",)
+        if flags := " and ".join(f"--{key.replace('_', '-')}" for key in error.settings):
+            error.args = (f"{error}. With init, use {flags}",)
         raise
-    write_files({out: starter.text}, overwrite=False)
-    problem = starter.problem
+    write_files({out: draft.text}, overwrite=False)
+    problem = draft.problem
     found = {name: list(getattr(problem, name)) for name in ("materials", "conditions", "responses")}
-    terminal.warn(starter.notes)
+    terminal.warn(draft.notes)
     if as_json:
-        details = {"guesses": starter.guesses, "left_out": starter.left_out, "notes": starter.notes}
+        details = {"guesses": draft.guesses, "left_out": draft.left_out, "notes": draft.notes}
         terminal.show_json({"problem": str(out), **found, **details})
         return
     for table, names in found.items():
         terminal.say(f"{table.capitalize()}: {', '.join(names) or 'none'}")
-    for name, guess in starter.guesses.items():
+    for name, guess in draft.guesses.items():
         terminal.say(f"Check {name} ({guess})")
-    for header, reason in starter.left_out.items():
+    for header, reason in draft.left_out.items():
         terminal.say(f"Left out '{header}': {reason}")
     terminal.say(f"Wrote {out}. Read it, then: mixopt solve {shlex.quote(str(out))}")

@@ -3,26 +3,24 @@ from typing import Annotated
 
 import typer
 
-from mixopt.cli.options import Json, ModelsFile, Seed, open_models, protect_inputs
+import mixopt
+from mixopt.cli import options, terminal
+from mixopt.files import to_csv, write_files
 
 
 def command(
     file: Annotated[Path, typer.Argument(metavar="PROBLEM", help="The problem file.")],
     mixes: Annotated[Path, typer.Argument(help="A table with one mix on each row.")],
     out: Annotated[Path | None, typer.Option(help="Write the table to this CSV file.")] = None,
-    models: ModelsFile = None,
-    seed: Seed = 0,
-    as_json: Json = False,
+    models: options.ModelsFile = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
 ) -> None:
     """Predict your own mixes, with their ratios, CO2, cost and compliance."""
-    from mixopt.analysis.description import describe
-    from mixopt.cli import terminal
-    from mixopt.files import to_csv, write_files
-    from mixopt.problems.problem import load
 
-    problem = load(file)
-    protect_inputs([out], problem, file, mixes, models)
-    described = describe(problem, mixes, open_models(problem, models, seed))
+    problem = mixopt.load(file)
+    options.protect_inputs([out], problem, file, mixes, models)
+    described = mixopt.describe(problem, mixes, options.open_models(problem, models, seed))
     terminal.warn(described.attrs["notes"])
     table = described.rename_axis("row").reset_index()
     if out is not None:

@@ -3,24 +3,16 @@ from typing import Annotated
 
 import typer
 
-from mixopt.cli.options import (
-    Example,
-    Json,
-    ModelsFile,
-    ProblemFile,
-    Seed,
-    open_models,
-    open_problem,
-    protect_inputs,
-)
+import mixopt
+from mixopt.cli import options, terminal
 
 
 def command(
-    file: ProblemFile = None,
-    example: Example = None,
+    file: options.ProblemFile = None,
+    example: options.Example = None,
     out: Annotated[Path, typer.Option(help="The folder for the results.")] = Path("mixopt-out"),
-    seed: Seed = 0,
-    models: ModelsFile = None,
+    seed: options.Seed = 0,
+    models: options.ModelsFile = None,
     time_limit: Annotated[float | None, typer.Option(metavar="SECONDS", help="Search for this long.")] = None,
     evaluations: Annotated[
         int | None, typer.Option(help="Search for this many mixes; replays a timed run.")
@@ -33,27 +25,23 @@ def command(
         float, typer.Option(metavar="SECONDS", min=0.001, help="The proof's time limit.")
     ] = 60,
     xlsx: Annotated[bool, typer.Option("--xlsx", help="Also write a workbook.")] = False,
-    as_json: Json = False,
+    as_json: options.Json = False,
 ) -> None:
     """Find the best mixes; write mixes.csv, result.json and report.html."""
-    from mixopt.cli import terminal
     from mixopt.cli.summary import show_result
     from mixopt.outputs import RESULT_FILES
-    from mixopt.problems.problem import Problem
     from mixopt.search.task import check_goals
-    from mixopt.solver import solve
 
-    problem = open_problem(file, example)
+    problem = options.open_problem(file, example)
     if algorithm is not None:
         stated = problem.to_dict()
-        problem = Problem.model_validate(
-            stated | {"search": stated.get("search", {}) | {"algorithm": algorithm}}
-        )
+        stated.setdefault("search", {})["algorithm"] = algorithm
+        problem = mixopt.Problem.model_validate(stated)
     check_goals(problem)
-    protect_inputs([out / name for name in RESULT_FILES], problem, file, models)
-    trained = open_models(problem, models, seed)
+    options.protect_inputs([out / name for name in RESULT_FILES], problem, file, models)
+    trained = options.open_models(problem, models, seed)
     with terminal.progress("Searching") as progress:
-        result = solve(
+        result = mixopt.solve(
             problem,
             trained,
             seed=seed,
