@@ -32,6 +32,7 @@ class Extraction:
         self.tested = any(field.role == "result" for field in fields)
         self.found = {field: columns for field in fields if (columns := find_columns(sheet, field, data))}
         self.inputs = {field: columns[0] for field, columns in self.found.items() if field.role != "result"}
+        self.amounts = {field: column for field, column in self.inputs.items() if field.role == "amount"}
         self.notes = list(sheet.notes)
         self._empty: dict[str, np.ndarray] = {}
         self._converted: dict[str, list[str]] = {}
@@ -48,12 +49,10 @@ class Extraction:
             for reason, empty in self._empty.items():
                 self.notes += sheet.skipped(rows[empty & ~useless], reason)
             rows = rows[~useless]
-            measured = {
-                f: {age: values[~useless] for age, values in ages.items()} for f, ages in measured.items()
-            }
+            for field, ages in measured.items():
+                measured[field] = {age: values[~useless] for age, values in ages.items()}
         columns = {
-            f.name: self._input(f, column, self._from(column, rows, mixes))
-            for f, column in self.inputs.items()
+            f.name: self._input(f, each, self._from(each, rows, mixes)) for f, each in self.inputs.items()
         }
         if any(age is not None for ages in measured.values() for age in ages):
             columns, rows = self._one_row_per_age(columns, measured, rows)
@@ -61,15 +60,10 @@ class Extraction:
             columns |= {field.name: ages[None] for field, ages in measured.items()}
         for change, names in self._converted.items():
             self._note("unit-converted", f"{', '.join(dict.fromkeys(names))}: {change}.")
-        index = (
-            sheet.labels
-            if len(rows) == len(sheet.labels) and (np.diff(rows) == 1).all()
-            else sheet.labels[rows]
-        )
+        is_whole = len(rows) == len(sheet.labels) and (np.diff(rows) == 1).all()
+        index = sheet.labels if is_whole else sheet.labels[rows]
         ordered = {field.name: columns[field.name] for field in self.fields if field.name in columns}
-        if ordered and all(
-            values.dtype == float for values in ordered.values()
-        ):  # one block is built much faster
+        if ordered and all(each.dtype == float for each in ordered.values()):  # one block is much faster
             return pd.DataFrame(np.array(list(ordered.values())).T, index, list(ordered), copy=False)
         return pd.DataFrame(ordered, index=index)
 
@@ -82,9 +76,8 @@ class Extraction:
             for column in columns:
                 other = users.setdefault(column, field)
                 roles = {field.role, other.role}
-                if other != field and (
-                    roles == {"amount"} or ("result" in roles and len(roles - {"label"}) > 1)
-                ):
+                clash = roles == {"amount"} or ("result" in roles and len(roles - {"label"}) > 1)
+                if other != field and clash:
                     raise self.sheet.error(
                         f"the column '{column.title}' would be both {other.name} and {field.name}"
                     )
@@ -92,7 +85,7 @@ class Extraction:
     def _mix_rows(self) -> Ints:
         """For each position, that of the row which states its mix: itself, or with `fill_down` one above."""
         positions = np.arange(len(self.sheet.labels))
-        amounts = [column.scan.kinds for field, column in self.inputs.items() if field.role == "amount"]
+        amounts = [column.scan.kinds for column in self.amounts.values()]
         if not self.data.fill_down or not amounts:
             return positions
         stated = np.zeros(len(positions), dtype=bool)
@@ -117,23 +110,20 @@ class Extraction:
             codes = {cell: encode(cell) for cell in dict.fromkeys(cells)}
             for value in values if self.own else ():
                 if encode(value) not in codes.values():
+                    present = ", ".join(map(repr, list(codes)[:10]))
                     raise sheet.error(
-                        f"data.where asks for '{value}' in '{column.title}', but the rows have "
-                        f"{', '.join(map(repr, list(codes)[:10]))}"
+                        f"data.where asks for '{value}' in '{column.title}', but the rows have {present}"
                     )
             keep = np.isin([codes[cell] for cell in cells], [encode(value) for value in values])
-            self.notes += sheet.skipped(
-                rows[~keep], f"'{column.title}' is not {' or '.join(map(str, values))}"
-            )
+            reason = f"'{column.title}' is not {' or '.join(map(str, values))}"
+            self.notes += sheet.skipped(rows[~keep], reason)
             rows = rows[keep]
         if not len(rows):
             raise sheet.error("data.where leaves no rows")
         return rows
 
     def _untested_with_gaps(self, measured: dict[Field, ByAge], rows: Ints, mixes: Ints) -> Bools:
-        useless = np.logical_and.reduce(
-            [np.isnan(each) for ages in measured.values() for each in ages.values()]
-        )
+        useless = np.isnan([each for ages in measured.values() for each in ages.values()]).all(axis=0)
         if not useless.any():
             return useless
         gaps = np.zeros(len(rows), dtype=bool)
@@ -145,9 +135,7 @@ class Extraction:
                 gaps |= kinds == BLANK
             elif field.role not in ("label", "date"):
                 gaps |= kinds != NUMBER
-        amounts = [
-            each.scan.kinds[mixes[rows]] != NUMBER for f, each in self.inputs.items() if f.role == "amount"
-        ]
+        amounts = [each.scan.kinds[mixes[rows]] != NUMBER for each in self.amounts.values()]
         return useless & (gaps | np.all(amounts, axis=0) if amounts else gaps)
 
     def _input(self, field: Field, column: Column, rows: Ints) -> np.ndarray:
@@ -164,28 +152,19 @@ class Extraction:
             self._refuse(column, rows, (kinds != NUMBER) & ~gaps, "")
             if field.role != "amount":
                 self._refuse(column, rows, gaps, f"; every row needs its {field.name}")
-            others = [
-                each.scan.kinds[rows] != NUMBER for f, each in self.inputs.items() if f.role == "amount"
-            ]
+            others = [each.scan.kinds[rows] != NUMBER for each in self.amounts.values()]
             if len(others) > 1:
                 fill = ", like the row's other amounts. To repeat the mix above, set fill_down = true under [data]"
                 self._refuse(column, rows, np.all(others, axis=0) & (kinds == BLANK), fill)
             if not self.data.blanks_are_zero:
-                self._refuse(
-                    column,
-                    rows,
-                    gaps,
-                    ". If that means none, set blanks_are_zero = true under [data]",
-                    "blanks_are_zero",
-                )
+                advice = ". If that means none, set blanks_are_zero = true under [data]"
+                self._refuse(column, rows, gaps, advice, "blanks_are_zero")
             values[gaps] = 0
             self._note("blanks-as-zero", f"{field.name}: {gaps.sum()} empty cells were read as zero.", column)
         if field.role in ("amount", "age") and (values < 0).any():
             row = rows[np.argmax(values < 0)]
-            raise TableError.at(
-                self.sheet.place(column, row),
-                f"an {field.role} cannot be negative ({as_text(column.cells[row])})",
-            )
+            cause = f"an {field.role} cannot be negative ({as_text(column.cells[row])})"
+            raise TableError.at(self.sheet.place(column, row), cause)
         return values
 
     def _labels(self, column: Column, rows: Ints, known: Sequence) -> np.ndarray:
@@ -198,11 +177,8 @@ class Extraction:
         if faulty.any():
             row = rows[faulty.argmax()]
             more = f" (the first of {faulty.sum()} such cells)" if faulty.sum() > 1 else ""
-            raise TableError(
-                f"{self.sheet.place(column, row)}{more}: {complaint(column.cells[row])}{advice}",
-                self.sheet.place(column, row),
-                settings,
-            )
+            place = self.sheet.place(column, row)
+            raise TableError(f"{place}{more}: {complaint(column.cells[row])}{advice}", place, settings)
 
     def _unit(self, field: Field, column: Column) -> str | None:
         # Mixes that mixopt wrote have the problem's own names and units, whatever the test results are in.
@@ -213,8 +189,7 @@ class Extraction:
 
     @cached_property
     def _in_pounds(self) -> bool:
-        amounts = ((field, column) for field, column in self.inputs.items() if field.role == "amount")
-        return any(self._unit(field, column) in ("lb", "lb/yd3") for field, column in amounts)
+        return any(self._unit(field, column) in ("lb", "lb/yd3") for field, column in self.amounts.items())
 
     def _values(self, field: Field, column: Column, rows: Ints) -> Floats:
         wanted, unit = wanted_unit(field), self._unit(field, column)
@@ -224,7 +199,7 @@ class Extraction:
                 f'it in the header, or under [data], as in units = {{ {field.name} = "lb/yd3" }}'
             )
         if wanted == PARTS:  # any unit will do, as long as all amounts share it
-            units = (self._unit(f, each) for f, each in self.inputs.items() if f.role == "amount")
+            units = (self._unit(f, each) for f, each in self.amounts.items())
             written = (unit for unit in (() if column.scan.units is None else column.scan.units) if unit)
             wanted = next(filter(None, units), None) or next(written, None)
         elif wanted is None and field.role == "result":
@@ -247,18 +222,14 @@ class Extraction:
             for column in group:
                 advice = "; leave a missing result empty, or list its mark with missing under [data]"
                 self._refuse(column, rows, column.scan.kinds[rows] == TEXT, advice)
-                errors = rows[column.scan.kinds[rows] == ERROR]
-                self.notes += sheet.skipped(
-                    errors, f"in '{column.title}' only, which holds a spreadsheet error"
-                )
+                reason = f"in '{column.title}' only, which holds a spreadsheet error"
+                self.notes += sheet.skipped(rows[column.scan.kinds[rows] == ERROR], reason)
             values = [self._values(field, column, rows) for column in group]
             listed = isinstance(self.data.columns.get(field.name), list)
             ages[age] = replicates.average(sheet, field, group, values, listed)
             if len(group) > 1:
-                self._note(
-                    "replicates-averaged",
-                    f"{field.name} is the mean of {', '.join(repr(each.title) for each in group)}.",
-                )
+                titles = ", ".join(repr(each.title) for each in group)
+                self._note("replicates-averaged", f"{field.name} is the mean of {titles}.")
             empty = np.all([np.isin(each.scan.kinds[rows], (BLANK, MARK)) for each in group], axis=0)
             at = "" if age is None or len(groups) == 1 else f" at {age:g} days"
             self._empty[f"for {field.name}{at} only, which is empty"] = empty
@@ -308,8 +279,6 @@ class Extraction:
         age = next(field for field in self.fields if field.role == "age")
         long = {name: values[mix] for name, values in columns.items()}
         long[age.name] = convert(np.array(days), "days", age.unit or "days")[day]
-        self._note(
-            "ages-from-headers",
-            f"{age.name} was taken from the headers: {', '.join(f'{day:g}' for day in days)} days.",
-        )
+        listed = ", ".join(f"{day:g}" for day in days)
+        self._note("ages-from-headers", f"{age.name} was taken from the headers: {listed} days.")
         return long | {field.name: values[mix, day] for field, values in wide.items()}, rows[mix]

@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from mixopt.errors import FileError
+from mixopt.errors import FileError, Place
 from mixopt.files import cache_folder
 from mixopt.tables.sources import read_bytes
 
@@ -67,20 +67,16 @@ def fetch(name: str) -> Path:
     remedy = f"Save {dataset.url} as {path}"
     if own:
         fault = "is not the published file: its SHA-256 differs" if path.exists() else "does not exist"
-        raise FileError(
-            f"the data set '{name}': {path} {fault}. {remedy}, or unset MIXOPT_DATA to download it"
-        )
+        text = f"the data set '{name}': {path} {fault}. {remedy}, or unset MIXOPT_DATA to download it"
+        raise FileError(text, Place(str(path)))
     import pooch
 
     pooch.get_logger().setLevel("WARNING")
     try:
-        download = pooch.HTTPDownloader(timeout=TIMEOUT)
-        pooch.retrieve(
-            dataset.url, f"sha256:{dataset.sha256}", dataset.file, path.parent, downloader=download
-        )
+        download, checksum = pooch.HTTPDownloader(timeout=TIMEOUT), f"sha256:{dataset.sha256}"
+        pooch.retrieve(dataset.url, checksum, dataset.file, path.parent, downloader=download)
     except (OSError, ValueError) as error:
         fault = "the file received has another SHA-256" if "SHA256" in str(error) else type(error).__name__
-        raise FileError(
-            f"the data set '{name}' could not be downloaded ({fault}). {remedy}, or in a folder that MIXOPT_DATA names"
-        ) from None
+        remedy += ", or in a folder that MIXOPT_DATA names"
+        raise FileError(f"the data set '{name}' could not be downloaded ({fault}). {remedy}") from None
     return path

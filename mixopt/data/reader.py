@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -13,7 +14,7 @@ from mixopt.data.column_matching import Field, find_columns
 from mixopt.data.dataset import UNNAMED_AGE, Dataset
 from mixopt.data.extraction import Extraction
 from mixopt.data.named_sets import DATASETS, fetch
-from mixopt.errors import ArgumentError, MixoptError, TableError, did_you_mean
+from mixopt.errors import ArgumentError, MixoptError, Place, ProblemError, did_you_mean
 from mixopt.notes import Note
 from mixopt.problems.spec.conditions import encode
 from mixopt.problems.spec.data_source import DataSource
@@ -42,12 +43,12 @@ def read_table(
     if tested:
         names = [field.name for field in fields]
         for name in data.units.keys() - set(names):
-            raise TableError.at("data.units", f"unknown name '{name}'{did_you_mean(name, names)}")
+            raise ProblemError.at("data.units", f"unknown name '{name}'{did_you_mean(name, names)}")
     if source is None and data.dataset is not None:
         source, own = fetch(data.dataset), True
         notes.append(Note(f"Data: {DATASETS[data.dataset].credit}.", "credit"))
     elif (source := data.file if source is None else source) is None:
-        raise TableError("the problem names no [data] file")
+        raise ProblemError("the problem names no [data] file", Place(key="data"))
     elif isinstance(source, str | PathLike):
         source = Path(source)
         own = _is_same(source, data.file or source)
@@ -59,9 +60,8 @@ def read_table(
             sheet = replace(sheet, rows=np.arange(len(source)), notes=())
         sheets = [sheet]
     else:
-        sheets, passed_over = open_file(
-            source, hints_in(data, own), lambda sheet: _count_found(sheet, fields, data)
-        )
+        merit = partial(_count_found, fields=fields, data=data)
+        sheets, passed_over = open_file(source, hints_in(data, own), merit)
         sheets = [replace(sheet, usual_decimal=sheet.usual_decimal or data.decimal) for sheet in sheets]
         notes += passed_over
     extractions = [_extraction(sheet, fields, data, own) for sheet in sheets]
@@ -81,11 +81,8 @@ def read_table(
         if field.name in frame:
             _add(dataset, field, frame[field.name].to_numpy())
         elif (value := (defaults or {}).get(field.name)) is not None:
-            _add(
-                dataset,
-                field,
-                np.full(len(frame), value if field.choices else in_unit(value, field.unit or "fraction")),
-            )
+            value = value if field.choices else in_unit(value, field.unit or "fraction")
+            _add(dataset, field, np.full(len(frame), value))
     return dataset
 
 
@@ -96,8 +93,7 @@ def _add(dataset: Dataset, field: Field, cells: np.ndarray) -> None:
         index, written = pd.factorize(cells, use_na_sentinel=False)
         codes = [encode(label) for label in written]
         spelling = {
-            code: label if isinstance(label, str) else code
-            for code, label in zip(codes, written, strict=True)
+            code: each if isinstance(each, str) else code for code, each in zip(codes, written, strict=True)
         }
         spelling |= {encode(choice): choice for choice in field.choices}
         dataset.columns[field.name] = np.array(codes)[index]
@@ -132,9 +128,8 @@ def _count_found(sheet: Sheet, fields: Sequence[Field], data: DataSource) -> int
 def _extraction(sheet: Sheet, fields: Sequence[Field], data: DataSource, own: bool) -> Extraction:
     extraction = Extraction(sheet, fields, data, own)
     if len(extraction.found) < min(2, sum(not field.header for field in fields)):
-        wanted = {
-            key(parse(str(name)).name) for f in fields for name in (f.name, data.columns.get(f.name, f.name))
-        }
+        names = [name for field in fields for name in (field.name, data.columns.get(field.name, field.name))]
+        wanted = {key(parse(str(name)).name) for name in names}
         check_upright(sheet, lambda text: key(parse(text).name) in wanted)
     if not len(sheet.rows):
         raise refusal(sheet.origin, "has a header but no rows of numbers")

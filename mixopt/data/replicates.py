@@ -52,9 +52,8 @@ def check_specimens(
     sheet: Sheet, field: Field, columns: list[Column], others: list[Column], rows: np.ndarray
 ) -> None:
     """Cubes test stronger than cylinders. `others` are the columns that no model sees."""
-    stated = [
-        ({c.header.shape for c in columns if c.header.shape}, f"the headers of {field.name} name", "columns")
-    ]
+    in_headers = {c.header.shape for c in columns if c.header.shape}
+    stated = [(in_headers, f"the headers of {field.name} name", "columns")]
     stated += [(shapes_in(sheet, c, rows), f"the column '{c.title}' names", "where") for c in others]
     for shapes, subject, remedy in stated:
         escape = ", or ignore if the strengths are already converted" if remedy == "where" else ""

@@ -33,9 +33,8 @@ def written_unit(sheet: Sheet, column: Column, wanted: str | None) -> str | None
     over, target = find_unit(column.group_unit), find_unit(wanted)
     if over is None or over.base == getattr(target, "base", None):
         return column.group_unit
-    return (
-        column.group_unit if wanted in (PARTS, "kg/m3") and over.base in ("kg/m3", "kg", "fraction") else None
-    )
+    fits_amounts = wanted in (PARTS, "kg/m3") and over.base in ("kg/m3", "kg", "fraction")
+    return column.group_unit if fits_amounts else None
 
 
 def _siblings_unit(sheet: Sheet, column: Column) -> str | None:
@@ -103,8 +102,5 @@ def _check_bare(sheet: Sheet, column: Column, rows: Ints, units: np.ndarray, wan
     bare = np.flatnonzero((units == "") & (np.nan_to_num(column.scan.values[rows]) != 0))
     other = next((unit for unit in np.unique(units) if unit not in ("", wanted)), None)
     if len(bare) and other and wanted != "days":
-        raise TableError.at(
-            sheet.place(column, rows[bare[0]]),
-            f"it has no unit, while row "
-            f"{sheet.labels[rows[np.argmax(units == other)]]} is in {other}. Write them alike",
-        )
+        cause = f"it has no unit, while row {sheet.labels[rows[np.argmax(units == other)]]} is in {other}"
+        raise TableError.at(sheet.place(column, rows[bare[0]]), f"{cause}. Write them alike")

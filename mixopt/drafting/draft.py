@@ -81,30 +81,23 @@ def _add_materials(draft: Draft, sheet: Sheet, guesses: list[Guess]) -> None:
     if bare and (all_heavy or any(guess.unit in ("lb", "lb/yd3") for guess in materials)):
         data["units"] = dict.fromkeys(bare, "lb/yd3")
         draft.remark("units", "guess: from the other columns and the size of the numbers")
-        amounts = np.where(
-            [guess.unit is None for guess in materials], convert(amounts, "lb/yd3", "kg/m3"), amounts
-        )
+        is_bare = [guess.unit is None for guess in materials]
+        amounts = np.where(is_bare, convert(amounts, "lb/yd3", "kg/m3"), amounts)
     for guess in materials:
         guessed = dict(guess.ingredient.guessed) if guess.ingredient else {}
         if guessed.get("compound") == "NaOH" and _is_solution(guess, guesses):
             guessed["molarity"] = USUAL_MOLARITY
         draft.content["materials"][guess.name] = {"kind": guess.kind, **guessed}
-        if figures := [name for name in guessed if name != "compound"] or (
-            ["that it is solid"] if guess.kind == "activator" else []
-        ):
-            draft.remark(guess.name, f"guess: {', '.join(figures)}")
-    densities = [Material(**table).factor("density") for table in draft.content["materials"].values()]
+        figures = [name for name in guessed if name != "compound"]
+        if figures or guess.kind == "activator":
+            draft.remark(guess.name, f"guess: {', '.join(figures) or 'that it is solid'}")
+    densities = np.array([Material(**each).factor("density") for each in draft.content["materials"].values()])
     kinds = {guess.kind for guess in materials}
-    unweighed = any(
-        guess.kind in (*BINDER, *AGGREGATE, "water", "activator") for guess in with_role(guesses, "searched")
-    )
+    searched = {guess.kind for guess in with_role(guesses, "searched")}
+    unweighed = searched & {*BINDER, *AGGREGATE, "water", "activator"}
     whole = kinds & {"water", "activator"} and kinds & set(BINDER) and not unweighed
     by_mass = any(guess.base == "fraction" or guess.unit == "g" for guess in materials)
-    if (
-        not whole
-        or by_mass
-        or not WHOLE_MIX[0] < np.median(amounts @ (1 / np.array(densities))) < WHOLE_MIX[1]
-    ):
+    if not whole or by_mass or not WHOLE_MIX[0] < np.median(amounts @ (1 / densities)) < WHOLE_MIX[1]:
         draft.content["basis"] = "mass"
         draft.remark("basis", "the amounts are not whole mixes per cubic metre, so they are used as they are")
 
@@ -140,13 +133,12 @@ def _add_conditions(
     for guess in with_role(guesses, "age", "held", "searched", "category"):
         table = conditions[guess.name] = condition_role(guess)
         if guess.role == "category":
-            table["choices"] = [
-                next(level for level in sheet.categories(guess.column, sheet.rows).tolist() if level != "")
-            ]
-        elif guess.role != "age" and guess.base != "C" and guess.unit and guess.name != AIR:
-            table["unit"] = guess.unit
+            levels = sheet.categories(guess.column, sheet.rows).tolist()
+            table["choices"] = [next(level for level in levels if level != "")]
         elif guess.base == "C":
             table["unit"] = "C"
+        elif guess.role != "age" and guess.unit and guess.name != AIR:
+            table["unit"] = guess.unit
     if any(len(by_age([guess.column for guess in group])) > 1 for group in responses.values()):
         conditions["age"] = {}
 
@@ -161,10 +153,8 @@ def _add_responses(
         shapes = [shape_in(cell) for cell in cells]
         specimen = max(("cylinder", "cube"), key=shapes.count)
         if len(shapes_in(sheet, guess.column, sheet.rows)) > 1:
-            labels = dict.fromkeys(
-                cell for cell, shape in zip(cells, shapes, strict=True) if shape == specimen
-            )
-            data.setdefault("where", {})[guess.column.title] = list(labels)
+            labels = [cell for cell in dict.fromkeys(cells) if shape_in(cell) == specimen]
+            data.setdefault("where", {})[guess.column.title] = labels
             draft.remark("where", "cubes and cylinders differ in strength, so the commoner is used")
     for name, group in responses.items():
         first = group[0]
@@ -179,15 +169,11 @@ def _add_responses(
         if first.name == "strength" and (shape := first.column.header.shape or specimen):
             table["specimen"] = shape
         if first.name in words.FRESH and "age" in draft.content["conditions"]:
-            table["inputs"] = [
-                each for each in (*draft.content["materials"], *draft.content["conditions"]) if each != "age"
-            ]
+            variables = [*draft.content["materials"], *draft.content["conditions"]]
+            table["inputs"] = [each for each in variables if each != "age"]
             draft.remark(name, "measured fresh, so age is no input")
-        cells = [
-            guess.column.cells[row]
-            for guess in group
-            for row in sheet.rows[guess.column.scan.kinds[sheet.rows] == TEXT]
-        ]
+        columns, rows = [guess.column for guess in group], sheet.rows
+        cells = [each.cells[row] for each in columns for row in rows[each.scan.kinds[rows] == TEXT]]
         if marks := [text for text in dict.fromkeys(map(as_text, cells)) if not any(map(str.isdigit, text))]:
             data["missing"] = list(dict.fromkeys([*data.get("missing", []), *marks]))[:100]
             draft.remark("missing", "guess: these words stand for no result")

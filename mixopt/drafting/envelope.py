@@ -9,6 +9,7 @@ from mixopt.data.checks import LEAST_MIXES
 from mixopt.data.closure import shortfalls, volumes
 from mixopt.data.dataset import Dataset
 from mixopt.drafting.draft import Draft, is_molarity
+from mixopt.drafting.glossary import HARMFUL
 from mixopt.drafting.guesses import Guess, with_role
 from mixopt.problems.problem import Problem
 from mixopt.problems.spec.materials import AGGREGATE, BINDER
@@ -52,30 +53,17 @@ class Envelope:
         for name, material in self.draft.content["materials"].items():
             material["range"] = outward(self.dataset.columns[name][self.rows])
         self._close_volume()
-        self.draft.content |= {
-            "maximize": [self.response],
-            "minimize": self._savings(),
-            "limits": self._limits(),
-        }
-        if self.response in (
-            "shrinkage",
-            "expansion",
-            "chloride",
-            "carbonation",
-            "porosity",
-            "absorption",
-            "permeability",
-        ):
-            self.draft.content["minimize"].insert(0, self.draft.content["maximize"].pop())
+        maximize, minimize = [self.response], self._savings()
+        if self.response in HARMFUL:
+            minimize.insert(0, maximize.pop())
+        self.draft.content |= {"maximize": maximize, "minimize": minimize, "limits": self._limits()}
 
     def _count(self, rows: Ints) -> int:
         return len(np.unique(self.dataset.mixes[rows]))
 
     def _commonest(self, name: str, rows: Ints) -> float:
         """The value that most mixes have, or of those the nearest to the middle."""
-        pairs = np.unique(
-            np.column_stack([self.dataset.columns[name][rows], self.dataset.mixes[rows]]), axis=0
-        )
+        pairs = np.unique(np.column_stack([self.dataset.columns[name], self.dataset.mixes])[rows], axis=0)
         values, counts = np.unique(pairs[:, 0], return_counts=True)
         tied = values[counts == counts.max()]
         return float(tied[np.abs(tied - np.median(pairs[:, 0])).argmin()])
@@ -87,18 +75,15 @@ class Envelope:
         return self.dataset.compute([self.dataset.vocabulary(self.problem).formula(formula)])[self.rows, 0]
 
     def _set(self, name: str, setting: dict[str, Any]) -> None:
-        table = setting | {
-            k: v for k, v in self.draft.content["conditions"][name].items() if k not in setting
-        }
-        self.draft.content["conditions"][name] = table["value"] if list(table) == ["value"] else table
+        conditions = self.draft.content["conditions"]
+        table = setting | {key: value for key, value in conditions[name].items() if key not in setting}
+        conditions[name] = table["value"] if list(table) == ["value"] else table
 
     def _one_kind_of_mix(self) -> None:
         """Half way between a mortar and a concrete lies nothing that was tested."""
-        for kinds, having, lacking in (
-            (("coarse_aggregate",), "concrete", "mortar"),
-            (AGGREGATE, "mortar", "paste"),
-        ):
-            if not (names := self._of(*kinds)):
+        coarse, aggregates = self._of("coarse_aggregate"), self._of(*AGGREGATE)
+        for names, having, lacking in ((coarse, "concrete", "mortar"), (aggregates, "mortar", "paste")):
+            if not names:
                 continue
             has = self._values(" + ".join(names)) > 0
             if has.any() and not has.all():
@@ -123,9 +108,8 @@ class Envelope:
                 self.family.append(f"{name} {levels[value]}")
         else:
             self._set(name, {"value": value})
-            self.draft.remark(
-                name, f"held at a tested value; the table has {column.min():.4g} to {column.max():.4g}"
-            )
+            span = f"{column.min():.4g} to {column.max():.4g}"
+            self.draft.remark(name, f"held at a tested value; the table has {span}")
         if is_molarity(guess):
             for solution, material in self.draft.content["materials"].items():
                 if "molarity" in material:
@@ -164,11 +148,8 @@ class Envelope:
         cement = " + ".join(self._of("cement"))
         if not cement or (not on_volume and not (self._values("binder") > 0).all()):
             return []
-        goal = (
-            cement
-            if on_volume or np.ptp(self._values("binder")) == 0
-            else _over(self._of("cement"), "binder")
-        )
+        is_amount = on_volume or np.ptp(self._values("binder")) == 0
+        goal = cement if is_amount else _over(self._of("cement"), "binder")
         return [goal] if np.ptp(self._values(goal)) > 1e-9 else []
 
     def _limits(self) -> list[str]:
@@ -176,12 +157,9 @@ class Envelope:
         formulas = ["binder"] if len(binders) > 1 else []
         if binders:
             groups = [self._of(kind) for kind in ("water", "activator", "admixture")]
-            groups += [
-                [name]
-                for name in binders
-                if len(binders) > 1 and self.problem.materials[name].kind != "cement"
-            ]
-            groups += [self._of("cement")] if len(binders) > 2 else []
+            cement = self._of("cement")
+            groups += [[name] for name in binders if len(binders) > 1 and name not in cement]
+            groups += [cement] if len(binders) > 2 else []
             formulas += [_over(names, "binder") for names in groups if names]
         if len(self._of("water")) > 1:
             formulas.append(" + ".join(self._of("water")))

@@ -21,6 +21,14 @@ def _fibre(name: str, words: str, density: float) -> Ingredient:
     return Ingredient(name, "fibre", rf"(?:{words}).*fib(?:re|er)s?", {"density": density})
 
 
+def _admixture(name: str, words: str) -> Ingredient:
+    return Ingredient(name, "admixture", words)
+
+
+def _activator(name: str, words: str, **guessed: Any) -> Ingredient:
+    return Ingredient(name, "activator", words, guessed)
+
+
 _AGGREGATE = r"agg\w*|áridos?|aridos?|agregados?|granulats?"
 _SILICATE = {"modulus": 2.0, "solids": 45, "density": 1500}
 INGREDIENTS = (
@@ -29,46 +37,26 @@ INGREDIENTS = (
     _fibre("mineral_fibre", "glass|basalt", 2650),
     _fibre("carbon_fibre", "carbon", 1800),
     Ingredient("fibre", "fibre", r"fib(?:re|er)s?|fibras?|\w*fasern?|vf", {"density": 7850}),
-    Ingredient("air_entrainer", "admixture", r"ae|aea|air entrain\w* (?:ad\w+|agent)|air entrainer"),
-    Ingredient("viscosity_modifier", "admixture", r"vma|viscosity (?:modif|agent)\w*|stabili[sz]er"),
-    Ingredient(
-        "superplasticizer",
-        "admixture",
-        r"super ?plast\w*|sp|hrwra?|pce|snf|high range|flie(?:ß|ss)mittel|减水剂",
+    _admixture("air_entrainer", r"ae|aea|air entrain\w* (?:ad\w+|agent)|air entrainer"),
+    _admixture("viscosity_modifier", r"vma|viscosity (?:modif|agent)\w*|stabili[sz]er"),
+    _admixture("superplasticizer", r"super ?plast\w*|sp|hrwra?|pce|snf|high range|flie(?:ß|ss)mittel|减水剂"),
+    _admixture("water_reducer", r"water reduc\w*|plastici[sz]er|plastif\w*|[ml]?r?wra?"),
+    _admixture("retarder", r"retard\w*"),
+    _admixture("accelerator", r"accelerat\w*"),
+    _admixture("admixture", r"(?<!mineral )admix\w*|adm|sra|defoamer|aditivo|adjuvant|zusatzmittel|外加剂"),
+    _activator(
+        "metasilicate", r"meta ?silicate", compound="sodium_silicate", modulus=1.0, solids=100, density=2600
     ),
-    Ingredient("water_reducer", "admixture", r"water reduc\w*|plastici[sz]er|plastif\w*|[ml]?r?wra?"),
-    Ingredient("retarder", "admixture", r"retard\w*"),
-    Ingredient("accelerator", "admixture", r"accelerat\w*"),
-    Ingredient(
-        "admixture",
-        "admixture",
-        r"(?<!mineral )admix\w*|adm|sra|defoamer|aditivo|adjuvant|zusatzmittel|外加剂",
+    _activator(
+        "potassium_silicate", r"potassium silicate|k2sio3", compound="potassium_silicate", **_SILICATE
     ),
-    Ingredient(
-        "metasilicate",
-        "activator",
-        r"meta ?silicate",
-        {"compound": "sodium_silicate", "modulus": 1.0, "solids": 100, "density": 2600},
+    _activator(
+        "sodium_silicate", r"silicate|na2 ?si[o0]3|water ?glass|wg", compound="sodium_silicate", **_SILICATE
     ),
-    Ingredient(
-        "potassium_silicate",
-        "activator",
-        r"potassium silicate|k2sio3",
-        {"compound": "potassium_silicate", **_SILICATE},
-    ),
-    Ingredient(
-        "sodium_silicate",
-        "activator",
-        r"silicate|na2 ?si[o0]3|water ?glass|wg",
-        {"compound": "sodium_silicate", **_SILICATE},
-    ),
-    Ingredient("koh", "activator", r"koh|potassium hydroxide", {"compound": "KOH", "density": 2120}),
-    Ingredient("naoh", "activator", r"na ?oh|sodium hydroxide|caustic|sh", {"compound": "NaOH"}),
-    Ingredient(
-        "activator",
-        "activator",
-        r"activators?|alkali\w*|aas|na2so4|na2co3|sodium (?:sul\w+|carbonate)",
-        {"density": 1450},
+    _activator("koh", r"koh|potassium hydroxide", compound="KOH", density=2120),
+    _activator("naoh", r"na ?oh|sodium hydroxide|caustic|sh", compound="NaOH"),
+    _activator(
+        "activator", r"activators?|alkali\w*|aas|na2so4|na2co3|sodium (?:sul\w+|carbonate)", density=1450
     ),
     Ingredient(
         "recycled_fine_aggregate", "fine_aggregate", r"rfa|fra|frca|recycled (?:fine|sand)|fine recycled"
@@ -149,6 +137,7 @@ RESULTS = (
     ("permeability", r"permeability|penetration", None),
 )
 FRESH = ("slump", "flow", "setting_time")
+HARMFUL = ("shrinkage", "expansion", "chloride", "carbonation", "porosity", "absorption", "permeability")
 OTHER_RESULTS = (
     r"density|unit w\w*t|(?:specimen|cube|cylinder|sample) (?:mass|weight)|"
     r"^(?:mass|weight)$|load|force|upv|pulse|rebound|"

@@ -95,12 +95,9 @@ def guess_columns(sheet: Sheet) -> list[Guess]:
             continue
         kinds = column.scan.kinds[sheet.rows]
         if (kinds == NUMBER).sum() > (kinds == TEXT).sum():
-            in_cells = (
-                [] if column.scan.units is None else [unit for unit in column.scan.units.tolist() if unit]
-            )
-            unit = written_unit(sheet, column, "parts") or (
-                max(sorted(set(in_cells)), key=in_cells.count) if in_cells else None
-            )
+            in_cells = [] if column.scan.units is None else list(filter(None, column.scan.units.tolist()))
+            commonest = max(sorted(set(in_cells)), key=in_cells.count, default=None)
+            unit = written_unit(sheet, column, "parts") or commonest
             guess = Guess(column, unit, sheet.numbers(column, sheet.rows))
             _read_numbers(guess, guesses[-1] if guesses else None)
         else:
@@ -109,9 +106,7 @@ def guess_columns(sheet: Sheet) -> list[Guess]:
         guesses.append(guess)
     _settle_abbreviations(guesses)
     _settle_age(guesses)
-    if not any(
-        guess.name in ("al2o3_pct", "cao_pct") for guess in guesses
-    ):  # so Na2O is no part of an analysis
+    if not {"al2o3_pct", "cao_pct"} & {guess.name for guess in guesses}:  # so Na2O is no part of an analysis
         for dose in (guess for guess in guesses if guess.name == "na2o_pct"):
             dose.role = "searched"
     return guesses
@@ -119,6 +114,10 @@ def guess_columns(sheet: Sheet) -> list[Guess]:
 
 def ingredient_in(text: str) -> Ingredient | None:
     return next((each for each in words.INGREDIENTS if says(each.words, text)), None)
+
+
+def result_in(text: str) -> str | None:
+    return next((name for name, pattern, _ in words.RESULTS if says(pattern, text)), None)
 
 
 def _read_text(guess: Guess, sheet: Sheet) -> None:
@@ -142,8 +141,7 @@ def _read_text(guess: Guess, sheet: Sheet) -> None:
 
 def _read_numbers(guess: Guess, previous: Guess | None) -> None:
     """The order matters: "cement type" and "water absorption" are no materials."""
-    ingredient = ingredient_in(guess.words)
-    result = next((each for each, pattern, _ in words.RESULTS if says(pattern, guess.words)), None)
+    ingredient, result = ingredient_in(guess.words), result_in(guess.words)
     for read in (_as_bookkeeping, _as_condition):
         if guess.role == "unknown":
             read(guess, ingredient, result)
@@ -179,10 +177,10 @@ def _as_condition(guess: Guess, ingredient: Ingredient | None, result: str | Non
         guess.become("held", identifier(re.sub(r"\btemp\b", "temperature", name) or "temperature"))
     elif says(words.AIR, name) and base in (None, "fraction"):
         guess.become("held", AIR)
-    elif base == "mol%" or (name in map(str.lower, OXIDES) and name != "h2o"):
-        guess.become(
-            *(("searched", identifier(f"{name} mol pct")) if base == "mol%" else ("held", f"{name}_pct"))
-        )
+    elif base == "mol%":
+        guess.become("searched", identifier(f"{name} mol pct"))
+    elif name in map(str.lower, OXIDES) and name != "h2o":
+        guess.become("held", f"{name}_pct")
     elif of_material or says(words.MATERIAL_STRENGTH, name) or (says(words.PROPERTY, name) and not result):
         guess.become("held")
 
@@ -197,11 +195,8 @@ def _as_result(
         _read_result(guess, result)
     elif not header.stem or (is_stress and not ingredient):  # "28 days", "Specimen 2", "Mean"
         before = previous if previous and previous.role == "result" and not header.stem else None
-        if (
-            before
-            and (header.age is None or before.column.header.age)
-            and (not is_stress or "strength" in before.name)
-        ):
+        in_series = before and (header.age is None or before.column.header.age)
+        if before and in_series and (not is_stress or "strength" in before.name):
             _read_result(guess, before.name)
         elif header.age or is_stress or header.number in USUAL_AGES:
             _read_result(guess, "strength")
@@ -227,9 +222,8 @@ def _as_amount(guess: Guess, ingredient: Ingredient | None) -> None:
     elif _short(name) in AMBIGUOUS:
         return
     elif guess.unit in ("kg/m3", "lb/yd3"):
-        guess.weigh(
-            Ingredient(identifier(name), "fine_aggregate" if guess.typical > AGGREGATE_LIKE else "filler", "")
-        )
+        kind = "fine_aggregate" if guess.typical > AGGREGATE_LIKE else "filler"
+        guess.weigh(Ingredient(identifier(name), kind, ""))
         guess.doubts.append("its kind")
     elif says(words.DOSE, name):
         guess.become("searched")
@@ -262,14 +256,9 @@ def _settle_abbreviations(guesses: list[Guess]) -> None:
             continue
         elif short in ("fa", "f a"):
             could_be_sand = "fine_aggregate" not in named and named & {"cement", "coarse_aggregate"}
-            heaviest = not any(
-                other.words == guess.words and other.typical > guess.typical for other in guesses
-            )
-            name = (
-                "fine_aggregate"
-                if ("fly_ash" in named and could_be_sand) or (could_be_sand and heavy and heaviest)
-                else "fly_ash"
-            )
+            heaviest = guess.typical == max(other.typical for other in guesses if other.words == guess.words)
+            is_sand = could_be_sand and ("fly_ash" in named or (heavy and heaviest))
+            name = "fine_aggregate" if is_sand else "fly_ash"
         elif short == "s":
             name = "fine_aggregate" if heavy and "fine_aggregate" not in named else "slag"
         elif short == "ss":

@@ -11,12 +11,11 @@ import tomlkit
 from mixopt.data import checks
 from mixopt.data.loading import read_results
 from mixopt.data.reader import check_upright, hints_in
-from mixopt.drafting import glossary
 from mixopt.drafting.draft import Draft, first_draft
 from mixopt.drafting.envelope import Envelope
-from mixopt.drafting.guesses import guess_columns, ingredient_in, with_role
+from mixopt.drafting.guesses import guess_columns, ingredient_in, result_in, with_role
 from mixopt.drafting.selection import name_apart, select_inputs, select_responses
-from mixopt.errors import MixoptError, TableError
+from mixopt.errors import FileError, MixoptError
 from mixopt.notes import Note
 from mixopt.problems.problem import Problem
 from mixopt.problems.spec.data_source import DataSource
@@ -69,21 +68,17 @@ def draft_problem(file: Path, folder: Path, data: DataSource | None = None) -> D
     draft.content["data"]["file"] = _path_from(folder, file)
     left_out = {guess.column.title: guess.reason for guess in with_role(guesses, "out", "unknown")}
     text = _write(draft, file, envelope.family, left_out)
-    doubts = {
-        name: "; ".join(each for each in remarks if each.startswith("guess"))
-        for name, remarks in draft.remarks.items()
+    guessed = {
+        name: [each for each in own if each.startswith("guess")] for name, own in draft.remarks.items()
     }
+    doubts = {name: "; ".join(remarks) for name, remarks in guessed.items() if remarks}
     problem = Problem.model_validate(tomllib.loads(text))
-    return DraftedProblem(
-        text, problem, left_out, {k: v for k, v in doubts.items() if v}, (*notes, *dataset.notes)
-    )
+    return DraftedProblem(text, problem, left_out, doubts, (*notes, *dataset.notes))
 
 
 def _is_known(header: str) -> bool:
     name = parse(header).name
-    return bool(ingredient_in(name)) or any(
-        glossary.says(pattern, name) for _, pattern, _ in glossary.RESULTS
-    )
+    return bool(ingredient_in(name) or result_in(name))
 
 
 def _recognised(sheet: Sheet) -> int:
@@ -95,7 +90,7 @@ def _path_from(folder: Path, file: Path) -> str:
     file, folder = file.parent.resolve() / file.name, folder.resolve()
     path = Path(os.path.relpath(file, folder)) if file.is_relative_to(folder.parent) else file
     if not path.as_posix().isprintable():
-        raise TableError(f"{file.as_posix()!a}: rename the file, since a problem file cannot spell its path")
+        raise FileError(f"{file.as_posix()!a}: rename the file, since a problem file cannot spell its path")
     return path.as_posix()
 
 
@@ -110,15 +105,13 @@ def _write(draft: Draft, file: Path, family: list[str], left_out: dict[str, str]
     columns = data.pop("columns")
     which = f"the tested mixes ({', '.join(family)})" if family else "the tested mixes"
     unit = content["responses"].get("slump", {}).get("unit")
+    examples = '"strength >= 40" or "slump >= 100 mm"' if unit else '"strength >= 40"'
     parts = [
         comment(f"A first problem for {file.name}. Columns were matched by their headers: check them,"),
         comment('and every line marked "guess".'),
         *lines({name: content[name] for name in ("maximize", "minimize", "basis") if content.get(name)}),
         "",
-        comment(
-            f'The envelope of {which}. Add your own, such as "strength >= 40"'
-            + (' or "slump >= 100 mm".' if unit else ".")
-        ),
+        comment(f"The envelope of {which}. Add your own, such as {examples}."),
         f"limits = {tomlkit.item(content['limits']).multiline(True).as_string()}",
         "",
         "[data]",

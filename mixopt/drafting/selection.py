@@ -11,6 +11,7 @@ from mixopt.data.replicates import by_age
 from mixopt.drafting import glossary as words
 from mixopt.drafting.glossary import says
 from mixopt.drafting.guesses import Guess, identifier, ingredient_in, with_role
+from mixopt.problems.formulas.consistency import BOUND_SUFFIXES
 from mixopt.problems.spec.conditions import AIR
 from mixopt.problems.spec.materials import AGGREGATE, BINDER, KINDS
 from mixopt.problems.spec.specification import MAX_NAMES
@@ -21,6 +22,7 @@ from mixopt.tables.sheet import Sheet
 
 SAMPLE = 500  # rows that are enough to see a relation between columns
 _MASSES = ("kg/m3", "kg")
+_POWDERS = (*BINDER, "filler")
 _DOSE_UNITS = {"fraction": "pct", "vol%": "vol_pct"}
 
 
@@ -31,9 +33,8 @@ def select_responses(sheet: Sheet, guesses: list[Guess]) -> dict[str, list[Guess
         families.setdefault((guess.name, guess.column.header.shape), []).append(guess)
     order = ["strength", *(name for name, _, _ in words.RESULTS)]
     responses: dict[str, list[Guess]] = {}
-    for name, shape in sorted(
-        families, key=lambda key: (order.index(key[0]), -_measured(families[key]).sum())
-    ):
+    ranks = {key: (order.index(key[0]), -_measured(family).sum()) for key, family in families.items()}
+    for name, shape in sorted(families, key=ranks.__getitem__):
         chosen = _one_series(families[name, shape], has_age=bool(with_role(guesses, "age")))
         enough = _measured(chosen).sum() >= LEAST_MIXES
         for guess in families[name, shape]:
@@ -74,9 +75,7 @@ def _one_series(family: list[Guess], has_age: bool) -> list[Guess]:
     chosen = []
     for columns in ages.values():
         group = [of[column] for column in columns]
-        best = max(
-            group, key=lambda each: (not says("fck", each.words), _measured([each]).sum(), each.unit == "MPa")
-        )
+        best = max(group, key=lambda g: (not says("fck", g.words), _measured([g]).sum(), g.unit == "MPa"))
         header = best.column.header
         siblings = [
             each
@@ -149,7 +148,7 @@ def _share_one_unit(guesses: list[Guess]) -> None:
     for guess in materials:
         twins = [each for each in kept if each.name == guess.name and each.unit != guess.unit]
         if guess in kept and not any(
-            kept.index(each) < kept.index(guess) and _agree(guess, each) for each in twins
+            _agree(guess, each) for each in twins if each in kept[: kept.index(guess)]
         ):
             continue
         if twins:
@@ -160,33 +159,21 @@ def _share_one_unit(guesses: list[Guess]) -> None:
 
 
 def _agree(one: Guess, other: Guess) -> bool:
-    return np.allclose(
-        one.values / one.typical, other.values / other.typical, rtol=0.02, atol=0.01, equal_nan=True
-    )
+    shapes = one.values / one.typical, other.values / other.typical
+    return np.allclose(*shapes, rtol=0.02, atol=0.01, equal_nan=True)
 
 
 def _drop_sums(guesses: list[Guess]) -> None:
     for guess in with_role(guesses, "material"):
-        group = next(
-            (kinds for kinds in ((*BINDER, "filler"), AGGREGATE) if guess.kind in kinds), (guess.kind,)
-        )
+        group = next((kinds for kinds in (_POWDERS, AGGREGATE) if guess.kind in kinds), (guess.kind,))
         others = [each for each in with_role(guesses, "material") if each is not guess and each.kind in group]
-        subsets = (
-            parts for size in (2, 3, len(others)) for parts in itertools.combinations(others[:12], size)
-        )
+        subsets = (parts for n in (2, 3, len(others)) for parts in itertools.combinations(others[:12], n))
+        sums = (np.nansum([each.values for each in parts], axis=0) for parts in subsets if len(parts) > 1)
         own = np.nan_to_num(guess.values)
-        adds_up = any(
-            len(parts) > 1
-            and np.mean(np.abs(np.nansum([each.values for each in parts], axis=0) - own) <= 0.01 * own) > 0.9
-            for parts in subsets
-        )
+        adds_up = any(np.mean(np.abs(total - own) <= 0.01 * own) > 0.9 for total in sums)
         is_total = guess.name == "total_binder" or says("total|sum", guess.words)
         shares_only = any(each.kind in BINDER for each in with_role(guesses, "searched"))
-        kin = [
-            each
-            for each in others
-            if each.kind == guess.kind or each.kind in BINDER or guess.kind in AGGREGATE
-        ]
+        kin = any(each.kind in (guess.kind, *BINDER) or guess.kind in AGGREGATE for each in others)
         if adds_up or (is_total and kin):
             guess.leave_out("a sum of other columns")
         elif guess.name == "total_binder" and not shares_only:
@@ -215,10 +202,9 @@ def _drop_ratios(guesses: list[Guess]) -> None:
 def _drop_shares(guesses: list[Guess]) -> None:
     """Columns such as "replacement" that the numbers show to be one group of materials over another."""
     materials = with_role(guesses, "material")
-    groups = [*((kind,) for kind in KINDS), BINDER, BINDER[1:], (*BINDER, "filler"), AGGREGATE]
-    parts = [[each for each in materials if each.kind in kinds] for kinds in groups] + [
-        [each] for each in materials[:20]
-    ]
+    groups = [*((kind,) for kind in KINDS), BINDER, BINDER[1:], _POWDERS, AGGREGATE]
+    parts = [[each for each in materials if each.kind in kinds] for kinds in groups]
+    parts += [[each] for each in materials[:20]]
     sums = np.array([np.nansum([each.values for each in part], axis=0)[:SAMPLE] for part in parts if part])
     for guess in with_role(guesses, "searched") if len(materials) > 1 else ():
         values = guess.values[:SAMPLE]
@@ -226,26 +212,18 @@ def _drop_shares(guesses: list[Guess]) -> None:
         with np.errstate(all="ignore"):
             ratios = sums[:, None, used] / sums[None, :, used] / values[used]
         matches = ((np.abs(scale * ratios - 1) < 0.03).mean(axis=2) > 0.9 for scale in (1, 100))
-        if (
-            used.any()
-            and np.ptp(values[np.isfinite(values)]) > 0.2 * guess.typical
-            and any(map(np.any, matches))
-        ):
+        varies = used.any() and np.ptp(values[np.isfinite(values)]) > 0.2 * guess.typical
+        if varies and any(map(np.any, matches)):
             guess.leave_out("a ratio that follows from the amounts")
 
 
 def name_apart(guesses: list[Guess], responses: dict[str, list[Guess]]) -> None:
     inputs = with_role(guesses, "age", "material", "held", "searched", "category")
     counts = Counter(guess.name for guess in inputs)
-    taken = {
-        f"{name}{suffix}" for name in responses for suffix in ("", "_low", "_high", "_mean_low", "_mean_high")
-    }
+    taken = {name + suffix for name in responses for suffix in ("", *BOUND_SUFFIXES)}
     taken |= set() if with_role(guesses, "age") else {"age"}
     for guess in inputs:
         name = identifier(guess.words) if counts[guess.name] > 1 or guess.name == "scm" else guess.name
-        guess.name = next(
-            each
-            for number in itertools.count(1)
-            if (each := name if number == 1 else f"{name}_{number}") not in taken
-        )
+        numbered = (name if number == 1 else f"{name}_{number}" for number in itertools.count(1))
+        guess.name = next(each for each in numbered if each not in taken)
         taken.add(guess.name)

@@ -18,6 +18,7 @@ NARROW = 0.3  # of the typical factor's range
 _ALIASES = {
     3: "main effects are confused with interactions of two factors",
     4: "main effects are clear of interactions of two factors, but those are confused with each other",
+    5: "main effects and interactions of two factors are clear of each other",
 }
 
 
@@ -44,20 +45,15 @@ def classical(
     corners, resolution = two_levels(k, bits)
     codes = np.unique(np.vstack([corners, extra]), axis=0)
     levels = np.array(list(itertools.product(*map(range, counts))))
-    points, low, high = _fitted(
-        space, np.tile(codes, (len(levels), 1)), np.repeat(levels, len(codes), axis=0), rng
-    )
-    ranges = [
-        f"{space.region.names[j]} {a:g} to {b:g}" for j, a, b in zip(space.factors, low, high, strict=True)
-    ]
+    coded, categories = np.tile(codes, (len(levels), 1)), np.repeat(levels, len(codes), axis=0)
+    points, low, high = _fitted(space, coded, categories, rng)
+    names = [space.region.names[j] for j in space.factors]
+    ranges = [f"{name} {a:g} to {b:g}" for name, a, b in zip(names, low, high, strict=True)]
     notes = [f"The factors span the largest box found inside the limits: {', '.join(ranges)}."] * (k > 0)
     if k and np.median((high - low) / space.width[space.factors]) < NARROW:
         notes.append("That is a small part of what the limits allow; the d_optimal method covers all of it.")
     if bits < k:
-        clear = _ALIASES.get(
-            resolution, "main effects and interactions of two factors are clear of each other"
-        )
-        notes.append(f"The corners are {2**bits} of the {2**k}: {clear}.")
+        notes.append(f"The corners are {2**bits} of the {2**k}: {_ALIASES[min(resolution, 5)]}.")
     return points, notes
 
 
@@ -99,21 +95,16 @@ def _fitted(
     centre, half = _largest_box(space)
     centres = [centre, *(space.candidates(1000, rng)[:OTHER_CENTRES, factors] if space.region.soft else [])]
     for share, middle in itertools.product(SHRINKING, centres):
-        low = np.where(
-            steps > 0, np.ceil((middle - share * half) / unit - 1e-6) * unit, middle - share * half
-        )
-        high = np.where(
-            steps > 0, np.floor((middle + share * half) / unit + 1e-6) * unit, middle + share * half
-        )
+        low, high = middle - share * half, middle + share * half
+        low = np.where(steps > 0, np.ceil(low / unit - 1e-6) * unit, low)
+        high = np.where(steps > 0, np.floor(high / unit + 1e-6) * unit, high)
         middle = np.where(steps > 0, np.rint((low + high) / 2 / unit) * unit, middle)
         points = space.mixes(np.choose(codes.astype(int) + 1, [low, middle, high]))
         points[:, space.categories] = levels
         if (low < high).all() and space.meets(points).all():
             return np.unique(points, axis=0), low + 0.0, high + 0.0
-    raise MethodError(
-        f"no box of {space.names(factors)} on the steps fits inside the limits; "
-        "use the space_filling or d_optimal method"
-    )
+    advice = "use the space_filling or d_optimal method"
+    raise MethodError(f"no box of {space.names(factors)} on the steps fits inside the limits; {advice}")
 
 
 def _largest_box(space: DesignSpace) -> tuple[Floats, Floats]:

@@ -44,20 +44,17 @@ def d_optimal(space: DesignSpace, runs: int | None, rng: np.random.Generator) ->
     shifts = int((space.polytope.choices[space.categories] - 1).sum())
     fits = math.comb(k + 2, 2) + shifts <= min(runs or USUAL_TERMS, MOST_TERMS)
     degree = max(named, default=2 if fits else 1)
-    surface = (
-        f"a {list(DEGREES)[degree - 1]} surface in {space.names(np.append(space.factors, space.categories))}"
-    )
+    variables = space.names(np.append(space.factors, space.categories))
+    surface = f"a {list(DEGREES)[degree - 1]} surface in {variables}"
     if (size := math.comb(k + degree, degree) + shifts) > MOST_TERMS:
         raise MethodError(
             f"{surface} has {size} terms, and a plan can serve {MOST_TERMS}; use the space_filling method"
         )
     coded = np.column_stack([np.ones(len(points)), space.coded(points)])
-    terms = [
-        coded[:, each].prod(axis=1) for each in itertools.combinations_with_replacement(range(k + 1), degree)
-    ]
-    terms += [
-        points[:, j] == level for j in space.categories for level in range(1, int(space.polytope.choices[j]))
-    ]
+    products = itertools.combinations_with_replacement(range(k + 1), degree)
+    terms = [coded[:, each].prod(axis=1) for each in products]
+    for j in space.categories:
+        terms += [points[:, j] == level for level in range(1, int(space.polytope.choices[j]))]
     basis, sizes, _ = np.linalg.svd(np.column_stack(terms), full_matrices=False)
     basis = basis[:, sizes > 1e-7 * sizes[0]]  # coarse steps can leave too few levels for some terms
     count = basis.shape[1]

@@ -3,7 +3,7 @@
 import keyword
 import unicodedata
 
-from mixopt.errors import ProblemError
+from mixopt.errors import FormulaError, Place, ProblemError
 from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas import syntax
 from mixopt.problems.formulas.quantities import GROUPS, Quantities
@@ -13,6 +13,7 @@ from mixopt.problems.spec.conditions import AIR
 from mixopt.problems.spec.specification import Specification
 
 MAX_GOALS = 10
+BOUND_SUFFIXES = ("_low", "_high", "_mean_low", "_mean_high")  # of a response's columns in results
 _SUMS = frozenset(Quantities({}).named())
 RESERVED = _SUMS | {*FUNCTIONS, "recommended", "distance", "mix", "row"}
 
@@ -25,8 +26,8 @@ def check_problem(problem: Specification) -> None:
         raise ProblemError(f"a problem may have at most {MAX_GOALS} goals")
     for each in readings_in(goals, stated_limits(vocabulary)):
         if each.at and each.plain.label in (*problem.variables, *problem.responses):
-            raise ProblemError(
-                f"{each.plain.label}: results give this name to {each.response}; choose another"
+            raise ProblemError.at(
+                each.plain.label, f"results give this name to {each.response}; choose another"
             )
     baseline_mix(problem)
     tabled = Vocabulary(problem, recorded_formulas(problem).values())
@@ -37,11 +38,10 @@ def check_problem(problem: Specification) -> None:
         with reading(f"formulas.{name}", text):
             tabled.check_names(syntax.parse(text))
     for name, response in problem.responses.items():
+        key = f"responses.{name}.inputs"
         for text in response.inputs or ():
-            if text not in problem.all_conditions and ex.readings(
-                tabled.formula(text, f"responses.{name}.inputs")
-            ):
-                raise ProblemError(f'responses.{name}.inputs "{text}": a response cannot be an input')
+            if text not in problem.all_conditions and ex.readings(tabled.formula(text, key)):
+                raise FormulaError.at(Place(key=key, formula=text), "a response cannot be an input")
 
 
 def recorded_formulas(problem: Specification) -> dict[str, str]:
@@ -63,27 +63,18 @@ def _reserved(problem: Specification) -> frozenset[str]:
 
 
 def _check_names(problem: Specification) -> None:
-    reserved = _reserved(problem)
     seen: dict[str, str] = {}
-    suffixes = ("_low", "_high", "_mean_low", "_mean_high")
-    bounds = {f"{name}{suffix}" for name in problem.responses for suffix in suffixes}
+    taken = _reserved(problem) | {name + suffix for name in problem.responses for suffix in BOUND_SUFFIXES}
     for table in ("materials", "conditions", "responses", "formulas"):
         for name in getattr(problem, table):
-            if (
-                not name.isidentifier()
-                or keyword.iskeyword(name)
-                or name != unicodedata.normalize("NFKC", name)
-            ):
+            is_word = name.isidentifier() and name == unicodedata.normalize("NFKC", name)
+            if not is_word or keyword.iskeyword(name):
                 cause = "use letters, digits and _ only; map it to its header under [data] columns"
-            elif (
-                name in reserved
-                or name in bounds
-                or (name == AIR and table not in ("conditions", "responses"))
-            ):
+            elif name in taken or (name == AIR and table not in ("conditions", "responses")):
                 cause = "this name already has a meaning in formulas or results; choose another"
             elif name in seen:
                 cause = f"this name is also under [{seen[name]}], so a formula could read it two ways"
             else:
                 seen[name] = table
                 continue
-            raise ProblemError.at(f"{table}.{name}", f"{cause}")
+            raise ProblemError.at(f"{table}.{name}", cause)
