@@ -37,9 +37,8 @@ def tiles(view: View) -> Element:
     footprints = ["co2", "cost"] if problem.materials else []
     for goal in view.goals:
         if goal.column not in (*view.readings, *footprints):
-            found.append(
-                _tile(view, goal.column, "Goal: as " + ("high" if goal.maximize else "low") + " as possible")
-            )
+            aim = "high" if goal.maximize else "low"
+            found.append(_tile(view, goal.column, f"Goal: as {aim} as possible"))
     for name in footprints:
         missing = [spoken(key) for key, each in problem.materials.items() if each.factor(name) is None]
         rough = any(each.is_placeholder(name) for each in problem.materials.values())
@@ -62,13 +61,8 @@ def _bounds(view: View, reading: Reading) -> Any:
     if not view.has_bounds(reading):
         return tag("span.caution", "Plain prediction, with no margin for error")
     low, high = (view.cell(replace(reading, side=side).label) for side in (-1, 1))
-    words = [
-        "Predicted; ",
-        low,
-        " to ",
-        high,
-        f", each a one-sided {view.confidence(reading.response)} bound",
-    ]
+    level = view.confidence(reading.response)
+    words = ["Predicted; ", low, " to ", high, f", each a one-sided {level} bound"]
     for each in view.used:
         if each.plain == reading and each.of_mean:
             words += [f". Mean at {'least' if each.side < 0 else 'most'} ", view.cell(each.label)]
@@ -88,10 +82,8 @@ def _recipe(view: View) -> Element:
     if rows:
         total = PerMix(written(mass(view.amounts.sum(axis=1)), 1 if problem.basis == "volume" else 2))
         rows.append([tag("b", "Total"), total, *(tag("b", view.cell(name)) for name in parts)])
-    rows += [
-        [with_unit(spoken(name), view.scale(name).label), view.cell(name), *blank]
-        for name in problem.all_conditions
-    ]
+    for name in problem.all_conditions:
+        rows.append([view.label(name), view.cell(name), *blank])
     if problem.basis == "volume" and not problem.air_content.variable:
         rows.append([with_unit("air", "%"), f"{100 * problem.air_content.fraction:.4g}", *blank])
     head = ["Material", with_unit("Amount", mass.label)]
@@ -103,9 +95,8 @@ def compared(view: View, reference: Reference, column: str) -> tuple[Floats, Flo
     """The mixes' values, and their change in percent. Only plain predictions are set against measurements."""
     ours = reference.predicted.get(column, view.columns[column].astype(float))
     theirs = reference.columns[column].astype(float)
-    has_zero = not Units(view.problem, view.units.dimensions, "US")(
-        view.formula(column)
-    ).offset  # a temperature has none
+    in_us_units = Units(view.problem, view.units.dimensions, "US")
+    has_zero = not in_us_units(view.formula(column)).offset  # a temperature has none
     return ours, 100 * (ours - theirs) / np.where((theirs != 0) & has_zero, np.abs(theirs), np.nan)
 
 
@@ -124,10 +115,8 @@ def _changes(view: View, reference: Reference) -> list[str]:
             "" if size == UNKNOWN else f"the same {name}" if size == "0.0" else f"{size}% {words[each > 0]} {name}"
             for each, size in zip(change.tolist(), written(np.abs(change), 1), strict=True)
         ])  # fmt: skip
-    return [
-        ", ".join(own[mix] for own in phrases if own[mix]) or "see the comparison below"
-        for mix in range(view.count)
-    ]
+    said = (", ".join(own[mix] for own in phrases if own[mix]) for mix in range(view.count))
+    return [each or "see the comparison below" for each in said]
 
 
 def _saving(view: View) -> Element | None:
@@ -136,34 +125,23 @@ def _saving(view: View) -> Element | None:
         return tag("p", words, id="saving") if view.result.tested else None
     changes = _changes(view, reference)
     if reference.rows is None:
-        failing = f" Judged the same way, it does not meet {'; '.join(reference.fails)}." * bool(
-            reference.fails
-        )
+        fails = "; ".join(reference.fails)
+        failing = fails and f" Judged the same way, it does not meet {fails}."
         return tag("p", "Against the baseline: ", tag("b", PerMix(changes)), ".", failing, id="saving")
 
     results = []
     for label in list(dict.fromkeys(each.plain.label for each in reference.matched))[:2]:
         unit, name = view.scale(label).label, view.name(label)
-        results.append(
-            [f"{name} was {value} {unit}".strip() for value in view.texts(label, reference.columns[label])]
-        )
+        values = view.texts(label, reference.columns[label])
+        results.append([f"{name} was {value} {unit}".strip() for value in values])
     within = " within the limits" * reference.within_limits
-    parts = [
-        (
-            f"Against the best comparable tested mix (row {row}): ",
-            changes[mix],
-            f". Its measured {' and '.join(each[mix] for each in results)}; this mix's figures are predictions."
-            if results
-            else ".",
-        )
-        if row
-        else (
-            f"No tested mix{within} measured what is predicted of this one, so no saving is claimed.",
-            "",
-            "",
-        )
-        for mix, row in enumerate(reference.rows)
-    ]
+    unmatched = f"No tested mix{within} measured what is predicted of this one, so no saving is claimed."
+    parts = []
+    for mix, row in enumerate(reference.rows):
+        measured = " and ".join(each[mix] for each in results)
+        ending = f". Its measured {measured}; this mix's figures are predictions." if results else "."
+        against = f"Against the best comparable tested mix (row {row}): "
+        parts.append((against, changes[mix], ending) if row else (unmatched, "", ""))
     lead, change, end = map(PerMix, zip(*parts, strict=True))
     outside = "" if reference.within_limits else " No tested mix meets all the limits."
     return tag("p", lead, tag("b", change), end, outside, id="saving")
@@ -174,12 +152,8 @@ def _cautions(view: View) -> Element:
     met = result.compliance["met"].to_numpy(bool).reshape(view.count, -1).all(axis=1)
     meets = "Predicted to meet every limit." if result.terms.limits_are_predicted else "Meets every limit."
     verdicts = [meets if each else "Does not meet every limit." for each in met]
+    cautions = tag("span.caution", " ".join(note for note in result.notes if note.severity == "caution"))
+    assumed = tag("a", "what was assumed", href="#assumptions")
     return tag(
-        "p",
-        PerMix(verdicts),
-        " ",
-        tag("span.caution", " ".join(note for note in result.notes if note.severity == "caution")),
-        " Cast a trial batch before use, and read ",
-        tag("a", "what was assumed", href="#assumptions"),
-        ".",
+        "p", PerMix(verdicts), " ", cautions, " Cast a trial batch before use, and read ", assumed, "."
     )

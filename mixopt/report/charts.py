@@ -112,6 +112,10 @@ def bars(lengths: Any, count: int, colour: Any = BLUE, **more: Any) -> Spec:
     return {"type": "bar", "orientation": "h", "x": lengths, "y": places, "marker": {"color": colour}, **more}
 
 
+def error_bars(values: Any, low: Any, high: Any, **look: Any) -> Spec:
+    return {"symmetric": False, "array": high - values, "arrayminus": values - low, **look}
+
+
 def colour_bar(title: str) -> Spec:
     return {"title": {"text": text(title), "side": "right"}, "thickness": 10, "outlinewidth": 0}
 

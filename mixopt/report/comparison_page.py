@@ -5,7 +5,7 @@ import pandas as pd
 
 from mixopt.report import charts as c
 from mixopt.report.charts import Chart
-from mixopt.report.page import bullets, grid, render, section, table, tag, with_unit
+from mixopt.report.page import analysis_page, bullets, grid, section, table, tag, with_unit
 from mixopt.report.units import Scale, Units, decimals, written
 from mixopt.report.validation import parity_chart
 from mixopt.report.view import capital, spoken
@@ -28,13 +28,8 @@ def comparison_page(comparison: ComparisonTables) -> bytes:
             *(grid(*found[start : start + 2]) for start in range(0, len(found), 2)),
         ]
         sections.append(section(f"response-{name}", capital(spoken(name)), blocks))
-    if comparison.notes:
-        sections.append(section("notes", "Notes", bullets(comparison.notes)))
-    title = "Models compared" + (f": {problem.title}" if problem.title else "")
-    lead = tag(
-        "p", "Every model was cross-validated on the same folds. The best on unseen mixes comes first."
-    )
-    return render(title, {"stated": [tag("header", tag("h1", title), lead), sections]})
+    lead = "Every model was cross-validated on the same folds. The best on unseen mixes comes first."
+    return analysis_page("Models compared", problem.title, lead, sections, comparison.notes)
 
 
 def comparison_charts(comparison: ComparisonTables) -> dict[str, Chart]:
@@ -57,18 +52,15 @@ def response_charts(comparison: ComparisonTables, response: str) -> dict[str, Ch
     measured = parts[board["model"].iloc[0]]["measured"].to_numpy(float)
     predicted = {spoken(model): parts[model]["predicted"].to_numpy(float) for model in board["model"]}
     best = next(iter(predicted))
+    source = f"a fit of the best model, {best},"
     found = {
         "errors": _errors(board, scale),
         "residuals": _residuals(measured, predicted, scale),
         "taylor": _taylor(measured, predicted, scale),
-        "parity": parity_chart(
-            name, scale, measured, predicted[best], f"a fit of the best model, {best},", 440
-        ),
+        "parity": parity_chart(name, scale, measured, predicted[best], source, 440),
     }
-    trials = comparison.tuning[comparison.tuning["response"] == response]
-    return found | {
-        f"tuning_{model}": _tuning(own, scale) for model, own in trials.groupby("model", sort=False)
-    }
+    trials = comparison.tuning[comparison.tuning["response"] == response].groupby("model", sort=False)
+    return found | {f"tuning_{model}": _tuning(own, scale) for model, own in trials}
 
 
 def _leaderboard(response: str, board: pd.DataFrame, scale: Scale) -> object:
@@ -88,10 +80,8 @@ def _leaderboard(response: str, board: pd.DataFrame, scale: Scale) -> object:
         "fit_seconds": ("Fit", "s"),
     }
     columns = {key: title for key, title in columns.items() if key in board}
-    cells = [
-        written(board[key], min(decimals(board[key], 3), 6 if columns[key][1] == unit else 3))
-        for key in columns
-    ]
+    most = {key: 6 if own == unit else 3 for key, (_, own) in columns.items()}  # decimal places
+    cells = [written(board[key], min(decimals(board[key], 3), most[key])) for key in columns]
     names = [spoken(row.model) + (f" + {row.tuner}" if row.tuner else "") for row in board.itertuples()]
     head = ["Model", *(with_unit(*title) for title in columns.values())]
     note = "On unseen mixes, unless stated. Random rows flatter: the same mix, at another age, is then in training."
@@ -107,10 +97,11 @@ def _errors(board: pd.DataFrame, scale: Scale) -> Chart:
     places, traces = np.arange(len(board)), []
     for (key, name), colour, symbol in zip(SPLITS.items(), c.COLOURS, c.SYMBOLS, strict=False):
         if key in board:
-            look = {"symbol": symbol if key == "rmse" else f"{symbol}-open"}
-            traces.append(
-                c.points(board[key].to_numpy(float), places, colour, 8, look, name=name, hoverinfo="x")
+            errors, look = (
+                board[key].to_numpy(float),
+                {"symbol": symbol if key == "rmse" else f"{symbol}-open"},
             )
+            traces.append(c.points(errors, places, colour, 8, look, name=name, hoverinfo="x"))
     traces[0]["error_x"] = {"array": board["rmse_spread"].to_numpy(float), "thickness": 1, "width": 3}
     return c.chart(
         "Each model's error by what was held out. Bars show the spread over folds.",
@@ -125,13 +116,11 @@ def _residuals(measured: np.ndarray, predicted: dict[str, np.ndarray], scale: Sc
     marks = np.array([np.quantile(measured - each, WHISKERS) for each in predicted.values()]).T
     boxes = dict(zip(("lowerfence", "q1", "median", "q3", "upperfence"), marks, strict=True))
     look = {"line": {"color": c.BLUE, "width": 1.3}, "fillcolor": c.BAND, "hoverinfo": "x"}
+    box = {"type": "box", "orientation": "h", "y": np.arange(len(predicted)), **boxes, **look}
     ends = [len(predicted) - 0.5, -0.5]
     return c.chart(
         "Errors on unseen mixes: median and quartiles, with whiskers at the 5th and 95th percentiles.",
-        [
-            c.guide([0, 0], ends),
-            {"type": "box", "orientation": "h", "y": np.arange(len(predicted)), **boxes, **look},
-        ],
+        [c.guide([0, 0], ends), box],
         c.axis(scale.titled("Measured \N{MINUS SIGN} predicted")),
         c.names_axis(predicted, range=ends),
         _height(len(predicted)),
@@ -142,10 +131,8 @@ def _taylor(measured: np.ndarray, predicted: dict[str, np.ndarray], scale: Scale
     """A point's radius is its standard deviation, and the cosine of its angle its correlation."""
     deviation = measured.std() or 1.0
     spreads = np.array([each.std() for each in predicted.values()])
-    x = np.array(
-        [np.mean((each - each.mean()) * (measured - measured.mean())) for each in predicted.values()]
-    )
-    x /= deviation
+    centred = measured - measured.mean()
+    x = np.array([np.mean((each - each.mean()) * centred) for each in predicted.values()]) / deviation
     y = np.sqrt(np.maximum(spreads**2 - x**2, 0))
     # One wild model should not squeeze the rest into a corner.
     radius, is_half = 1.15 * float(np.clip(spreads.max(), deviation, 3 * deviation)), bool((x < 0).any())
@@ -156,28 +143,25 @@ def _taylor(measured: np.ndarray, predicted: dict[str, np.ndarray], scale: Scale
         across, up = radius * r, radius * np.sqrt(1 - r**2)
         traces.append(c.line([0, across], [0, up], "#e3e7eb", 1, hoverinfo="skip"))
         labels.append({"x": 1.06 * across, "y": 1.05 * up, "text": f"{r:g}", "showarrow": False})
-    labels.append(
-        {"x": 0.83 * radius, "y": 0.83 * radius, "text": "Correlation", "showarrow": False, "textangle": 45}
-    )
+    corner = 0.83 * radius
+    labels.append({"x": corner, "y": corner, "text": "Correlation", "showarrow": False, "textangle": 45})
     half = np.linspace(0, np.pi, 121)
     for share in (0.25, 0.5, 0.75):
         arc = deviation * (1 + share * np.exp(1j * half))
         arc = arc[np.abs(arc) <= radius]
         traces.append(c.line(arc.real, arc.imag, c.PALE, 1, "dot", hoverinfo="skip"))
-    traces.append(
-        c.points([deviation], [0], c.INK, 12, {"symbol": "star"}, name="measured", cliponaxis=False)
-    )
+    star = {"symbol": "star"}
+    traces.append(c.points([deviation], [0], c.INK, 12, star, name="measured", cliponaxis=False))
     for i, name in enumerate(predicted):
         look = {"symbol": c.SYMBOLS[i % len(c.SYMBOLS)], "line": {"color": "white", "width": 0.5}}
         colour = c.COLOURS[i % len(c.COLOURS)]
         traces.append(c.points(x[[i]], y[[i]], colour, 9, look, name=c.text(name), hoverinfo="name"))
     title, plain = scale.titled("Standard deviation"), {"showgrid": False, "constrain": "domain"}
     beyond = int((spreads > radius).sum())
+    remark = f" {beyond} of the models scatter too widely to be drawn." if beyond else ""
     return c.chart(
         "Taylor diagram on unseen mixes. The nearer a model is to the star, the less its centred error; dotted "
-        "arcs mark a quarter, a half and three quarters of the measured deviation."
-        + f" {beyond} of the models scatter too widely to be drawn."
-        * (beyond > 0),
+        "arcs mark a quarter, a half and three quarters of the measured deviation." + remark,
         traces,
         c.axis(title, range=[-1.13 * radius * is_half, 1.13 * radius], **plain),
         c.axis(title, range=[0, 1.1 * radius], scaleanchor="x", **plain),
@@ -188,8 +172,8 @@ def _taylor(measured: np.ndarray, predicted: dict[str, np.ndarray], scale: Scale
 
 def _tuning(trials: pd.DataFrame, scale: Scale) -> Chart:
     traces, first = [], trials.iloc[0]
-    for rehearsed, own in trials.groupby("rehearsed"):
-        kind, colour = ("Proxy trial", c.ORANGE) if rehearsed else ("Trial", c.BLUE)
+    for is_proxy, own in trials.groupby("rehearsed"):
+        kind, colour = ("Proxy trial", c.ORANGE) if is_proxy else ("Trial", c.BLUE)
         number, error, best = (own[key].to_numpy(float) for key in ("trial", "error", "best"))
         error, best = (np.where(np.isfinite(each), each, np.nan) for each in (error, best))
         traces.append(c.points(number, error, colour, 6, {"symbol": "circle-open"}, name=kind))

@@ -33,9 +33,8 @@ def heading(view: View, words: str) -> PerMix:
 
 def batching(view: View, charts: dict[str, Chart]) -> Element:
     own = [each for name, each in charts.items() if name.endswith(("_by_age", "_by_material"))]
-    return section(
-        "batching", heading(view, "Batch and properties"), grid(_sheet(view), _ratios(view)), grid(*own)
-    )
+    title = heading(view, "Batch and properties")
+    return section("batching", title, grid(_sheet(view), _ratios(view)), grid(*own))
 
 
 def _sheet(view: View) -> Element | None:
@@ -57,12 +56,9 @@ def _sheet(view: View) -> Element | None:
     is_wet = any(material.moisture is not None for material in problem.materials.values())
     rows = []
     for i, material in enumerate(problem.materials):
-        places = view.places(material)
-        wet = [
-            written(whole * amounts[:, i], places),
-            written(whole * corrections[:, i], places, signed=True),
-        ]
-        cells = [*wet * is_wet, written(whole * weigh[:, i], places), written(mass(trial[:, i]), 3)]
+        places, design, correction = view.places(material), whole * amounts[:, i], whole * corrections[:, i]
+        wet = [written(design, places), written(correction, places, signed=True)] if is_wet else []
+        cells = [*wet, written(whole * weigh[:, i], places), written(mass(trial[:, i]), 3)]
         rows.append([spoken(material), *map(PerMix, cells)])
     titles = [*["Design", "Moisture"] * is_wet, f"Weigh, {name}", f"Weigh, {size} {unit.replace('3', '³')}"]
     note = "Corrected for the aggregates' stated moisture and absorption."
@@ -71,9 +67,8 @@ def _sheet(view: View) -> Element | None:
     elif np.isnan(weigh).any():
         note += " A dash means that they bring more free water than the mix has."
     note += " For other sizes or today's moisture, run mixopt batch."
-    return table(
-        "sheet", "Batch sheet", ["Material", *(with_unit(t, mass.label) for t in titles)], rows, note
-    )
+    head = ["Material", *(with_unit(title, mass.label) for title in titles)]
+    return table("sheet", "Batch sheet", head, rows, note)
 
 
 def _ratios(view: View) -> Element | None:
@@ -83,12 +78,9 @@ def _ratios(view: View) -> Element | None:
         for name, column in view.result.ratios.rename(columns=str).items()
         if has_activator or name != "na2o_dose"
     ]
-    has_oxides = "Ca / Si" in view.result.ratios or "Si / Al" in view.result.ratios
-    note = (
-        "Element ratios count the activator and not the aggregates."
-        if has_oxides
-        else "Oxide ratios need each material's oxides in the problem."
-    )
+    note = "Oxide ratios need each material's oxides in the problem."
+    if "Ca / Si" in view.result.ratios or "Si / Al" in view.result.ratios:
+        note = "Element ratios count the activator and not the aggregates."
     return table("ratios", "Ratios", ["Quantity", "Value"], rows, note) if rows else None
 
 
@@ -99,37 +91,21 @@ def comparisons(view: View) -> Element | None:
 
 
 def _against(view: View, reference: Reference) -> Element:
-    is_baseline = reference.rows is None
-    readings = [
-        *view.predictions,
-        *(each for each in view.used if is_baseline and view.has_bounds(each)),
-    ]
+    bounds = [each for each in view.used if reference.rows is None and view.has_bounds(each)]
+    readings = [each.label for each in (*view.predictions, *bounds)]
     goals = [goal.column for goal in view.goals if goal.column not in view.readings]
-    rows = []
-    for column in dict.fromkeys(
-        [*view.problem.materials, *(r.label for r in readings), "co2", "cost", *goals]
-    ):
-        if view.is_known(column):
-            ours, change = compared(view, reference, column)
-            label = with_unit(view.name(column), view.scale(column).label)
-            rows.append(
-                [
-                    label,
-                    view.cell(column, ours),
-                    view.cell(column, reference.columns[column]),
-                    PerMix(written(change, 1, signed=True)),
-                ]
-            )
+    columns = dict.fromkeys([*view.problem.materials, *readings, "co2", "cost", *goals])
+    rows, percent = [], with_unit("Change", "%")
+    for column in filter(view.is_known, columns):
+        ours, change = compared(view, reference, column)
+        values = view.cell(column, ours), view.cell(column, reference.columns[column])
+        rows.append([view.label(column), *values, PerMix(written(change, 1, signed=True))])
     if reference.rows is None:
         note = "Responses are the model's predictions for both." if readings else None
-        return table(
-            "against", "The baseline", ["", "This mix", "Baseline", with_unit("Change", "%")], rows, note
-        )
+        return table("against", "The baseline", ["", "This mix", "Baseline", percent], rows, note)
 
-    goal, matched = (
-        reference.goal,
-        " and ".join(dict.fromkeys(view.name(r.plain.label) for r in reference.matched)),
-    )
+    goal = reference.goal
+    matched = " and ".join(dict.fromkeys(view.name(each.plain.label) for each in reference.matched))
     name = view.name(view.readings[goal.column].plain.label if goal.column in view.readings else goal.column)
     among = "that meet your limits" if reference.within_limits else "(none meets all your limits)"
     remark: list = [
@@ -145,7 +121,7 @@ def _against(view: View, reference: Reference) -> Element:
     if (air := view.problem.air_content).added and not air.variable:
         remark.append(" The tested mixes held less air.")
     head = ["", "This mix", PerMix([f"Row {row}" if row else "None" for row in reference.rows])]
-    return table("against", "The best comparable tested mix", [*head, with_unit("Change", "%")], rows, remark)
+    return table("against", "The best comparable tested mix", [*head, percent], rows, remark)
 
 
 def _nearest(view: View) -> Element | None:
@@ -240,11 +216,8 @@ def _chance(chance: float) -> str:
 def _gains(view: View) -> Element:
     result = view.result
     best, goal = result.recommended, view.goals[0]
-    size = len(result.compliance) // view.count
-    own = {
-        row["limit"]: row
-        for row in result.compliance.iloc[best * size : (best + 1) * size].to_dict("records")
-    }
+    compliance = result.compliance[result.compliance["mix"] == best]
+    own = {row["limit"]: row for row in compliance.to_dict("records")}
     gains = {row["limit"]: row for row in result.gains.to_dict("records")}
     unit, rows = view.scale(goal.column), []
     for text, row in own.items():

@@ -16,13 +16,9 @@ CROSSING_LEVELS = 5
 
 
 def explanation_charts(explanation: ExplanationTables) -> dict[str, Chart]:
-    return {
-        f"{response}_{name}": each
-        for response, explained in explanation.items()
-        for name, each in Figures(response, explained, Units(explanation.problem, explanation.dimensions))
-        .all()
-        .items()
-    }
+    units = Units(explanation.problem, explanation.dimensions)
+    charts = {response: Figures(response, each, units).all() for response, each in explanation.items()}
+    return {f"{response}_{name}": each for response, own in charts.items() for name, each in own.items()}
 
 
 class Figures:
@@ -63,12 +59,10 @@ class Figures:
 
     def _importance(self) -> Chart:
         table = self.explained.importance
+        measures = ("shap_share", c.BLUE, "Mean |SHAP|"), ("sweep_share", c.ORANGE, "Sweep")
         traces = [
             c.bars(100 * table[key].to_numpy(float), len(table), colour, name=name, hoverinfo="x")
-            for key, colour, name in (
-                ("shap_share", c.BLUE, "Mean |SHAP|"),
-                ("sweep_share", c.ORANGE, "Sweep"),
-            )
+            for key, colour, name in measures
         ]
         caption = "Each input's share of the model's response, by two measures."
         return self._rows(caption, traces, "Importance (%)", [*map(spoken, self.inputs)])
@@ -76,28 +70,18 @@ class Figures:
     def _shap(self) -> Chart:
         traces, jitter = [], np.random.default_rng(0)
         parts = dict(list(self.explained.shap.groupby("input")))
+        shading = {"colorscale": "Viridis", "cmin": 0, "cmax": 1, "opacity": 0.8}
+        bar = c.colour_bar("Value of the input") | {"tickvals": [0, 1], "ticktext": ["low", "high"]}
         for place, name in enumerate(self.inputs):
             own = parts[name]
             values, _ = self._positions(name, own["value"])
             low, high = np.quantile(values, [0.05, 0.95])
             low, high = (low, high) if high > low else (values.min(), values.min() + (np.ptp(values) or 1))
-            bar = c.colour_bar("Value of the input") | {"tickvals": [0, 1], "ticktext": ["low", "high"]}
-            look = {
-                "colorscale": "Viridis",
-                "cmin": 0,
-                "cmax": 1,
-                "opacity": 0.8,
-                "showscale": not place,
-                "colorbar": bar,
-            }
-            hover = {
-                "text": [c.text(brief(value)) for value in own["value"]],
-                "hovertemplate": "%{text}: %{x}",
-            }
-            heights, colour = (
-                place + jitter.uniform(-0.28, 0.28, len(own)),
-                np.clip((values - low) / (high - low), 0, 1),
-            )
+            look = shading | {"showscale": not place, "colorbar": bar}
+            texts = [c.text(brief(value)) for value in own["value"]]
+            hover = {"text": texts, "hovertemplate": "%{text}: %{x}"}
+            heights = place + jitter.uniform(-0.28, 0.28, len(own))
+            colour = np.clip((values - low) / (high - low), 0, 1)
             traces.append(c.points(own["shap"].to_numpy(float), heights, colour, 4.5, look, **hover))
         return self._rows(
             "SHAP values: how far each input moves a tested row from the average prediction, "
@@ -111,11 +95,8 @@ class Figures:
         base, steps = self.explained.base, mix["shap"].to_numpy(float)
         ends, places = base + np.cumsum(steps), decimals(base, 3)
         colours = [c.BLUE if step >= 0 else c.VERMILION for step in steps]
-        labels = {
-            "text": written(steps, places + 1, signed=True),
-            "textposition": "outside",
-            "cliponaxis": False,
-        }
+        texts = written(steps, places + 1, signed=True)
+        labels = {"text": texts, "textposition": "outside", "cliponaxis": False}
         names = [
             f"{spoken(name)} = {brief(value)} {'%' if name == 'added air' else self.units(name).label}".strip()
             for name, value in zip(mix["input"], mix["value"], strict=True)
@@ -138,13 +119,7 @@ class Figures:
 
     def _weights(self, table: pd.DataFrame) -> Chart:
         mean, least, most = (table[key].to_numpy(float) for key in ("mean", "min", "max"))
-        spread = {
-            "symmetric": False,
-            "array": most - mean,
-            "arrayminus": mean - least,
-            "thickness": 1,
-            "color": c.INK,
-        }
+        spread = c.error_bars(mean, least, most, thickness=1, color=c.INK)
         return self._rows(
             "The network's connection weights: the mean over restarts, with the least and the greatest.",
             [c.bars(mean, len(table), c.SKY, error_x=spread, hoverinfo="x")],
@@ -181,43 +156,30 @@ class Figures:
         found = {"crossed_sweeps": c.chart(caption, curves, across, c.axis(self.predicted), 380)}
         field = {"x": x, "y": y, "z": z, "colorscale": "Viridis", "colorbar": c.colour_bar(self.predicted)}
         if "tickvals" in across or "tickvals" in upward:  # nothing lies between a category's levels
-            return found | {
-                "contour": c.chart(f"{about}.", [{"type": "heatmap", **field}], across, upward, 380)
-            }
-        lines = {
-            "contours": {"showlabels": True, "labelfont": {"color": "white", "shadow": "0 0 3px black"}},
-            "line": {"width": 0.5},
-        }
+            found["contour"] = c.chart(f"{about}.", [{"type": "heatmap", **field}], across, upward, 380)
+            return found
+        font = {"color": "white", "shadow": "0 0 3px black"}
+        lines = {"contours": {"showlabels": True, "labelfont": font}, "line": {"width": 0.5}}
         caption = f"{about}. Corners may lie far from any tested mix."
         found["contour"] = c.chart(caption, [{"type": "contour", **field, **lines}], across, upward, 380)
         titles = {"xaxis": self._title(first), "yaxis": self._title(second), "zaxis": self.predicted}
         scene: Spec = {key: {"title": {"text": c.text(title)}} for key, title in titles.items()}
         # Seen from its low side, a surface does not hide itself.
-        eye = {
-            "x": 1.6 if z[:, -1].sum() < z[:, 0].sum() else -1.6,
-            "y": 1.6 if z[-1].sum() < z[0].sum() else -1.6,
-        }
+        ends = {"x": z[:, [0, -1]].T, "y": z[[0, -1]]}
+        eye = {key: 1.6 if last.sum() < start.sum() else -1.6 for key, (start, last) in ends.items()}
         scene |= {"aspectmode": "cube", "camera": {"eye": eye | {"z": 0.8}, "center": {"z": -0.2}}}
         surface = {"type": "surface", **field, "showscale": False}
         hidden = {"visible": False}
-        found["surface"] = c.chart(
-            "The same as a surface. Drag to turn it.", [surface], hidden, hidden, 380, scene=scene
-        )
+        caption = "The same as a surface. Drag to turn it."
+        found["surface"] = c.chart(caption, [surface], hidden, hidden, 380, scene=scene)
         return found
 
     def _correlations(self) -> Chart:
         pairs = self.explained.correlations
         names = [*map(spoken, pairs["first"].unique())]
         r = pairs["r"].to_numpy(float).reshape(len(names), -1)
-        cells = {
-            "type": "heatmap",
-            "z": r,
-            "zmin": -1,
-            "zmax": 1,
-            "colorscale": c.DIVERGING,
-            "xgap": 1,
-            "ygap": 1,
-        }
+        colours = {"zmin": -1, "zmax": 1, "colorscale": c.DIVERGING}
+        cells = {"type": "heatmap", "z": r, **colours, "xgap": 1, "ygap": 1}
         numbers = {"texttemplate": "%{z:.2f}"} if len(names) <= 12 else {}
         return c.chart(
             "Correlations in the data. The effects of inputs that move together are hard to tell apart.",

@@ -17,9 +17,8 @@ RING = {"line": {"color": c.VERMILION, "width": 2.5}}
 def result_charts(view: View) -> dict[str, Chart]:
     found = {"front": _front(view), "parallel": _parallel(view) if len(view.goals) > 2 else None}
     found |= {f"{curve.reading.label}_by_age": _by_age(view, curve) for curve in view.result.curves or ()}
-    found |= {
-        f"{name}_by_material": _by_material(view, name) for name in ("co2", "cost") if view.is_known(name)
-    }
+    for name in filter(view.is_known, ("co2", "cost")):
+        found[f"{name}_by_material"] = _by_material(view, name)
     for name, held_out in (view.result.held_out or {}).items():
         own = validation_charts(spoken(name), view.units(name), held_out)
         found |= {f"{name}_{kind}": each for kind, each in own.items()}
@@ -30,10 +29,8 @@ def _axes(view: View) -> list[str]:
     """The columns for x, y and colour. A single goal is set against what it is most likely traded for."""
     columns = [goal.column for goal in view.goals]
     if len(columns) == 1 and view.result.tested is not None:
-        is_response = view.goals[0].uncertain
-        others = (
-            ["co2", *view.problem.materials] if is_response else [each.label for each in view.predictions]
-        )
+        predictions = [each.label for each in view.predictions]
+        others = ["co2", *view.problem.materials] if view.goals[0].uncertain else predictions
         drawn = [name for name in others if np.isfinite(view.result.tested.columns.get(name, np.nan)).any()]
         columns += [name for name in drawn if view.is_known(name)][:1]
     if len(columns) < 2:
@@ -67,12 +64,10 @@ def _front(view: View) -> Chart | None:
     elif any(spreads.values()):
         for key, at in (("x", x), ("y", y)):
             if spread := spreads[key]:
-                lengths = {"array": spread[2] - at, "arrayminus": at - spread[1]}
                 style = {"color": "rgba(0,114,178,0.2)", "width": 0} if several else {"color": c.BLUE}
-                look[f"error_{key}"] = {"symmetric": False, "thickness": 1.2, **style, **lengths}
-        caption += (
-            f"{'; b' if spreads['y'] else ' B'}ars run from the lower to the upper bound on a single test."
-        )
+                look[f"error_{key}"] = c.error_bars(at, spread[1], spread[2], thickness=1.2, **style)
+        caption += "; bars" if spreads["y"] else " Bars"
+        caption += " run from the lower to the upper bound on a single test."
     colour: Any = c.BLUE
     if len(columns) > 2:
         colour = view.scale(columns[2])(view.columns[columns[2]])
@@ -113,10 +108,8 @@ def _tested(view: View, across: str, upward: str) -> tuple[list[Spec], str]:
         (True, "Tested", "#8d98a3", "circle"),
     ):
         if len(rows := known[drawn][tested.compliant[known[drawn]] == compliant]):
-            hover = {
-                "text": [c.text(row) for row in tested.rows[rows]],
-                "hovertemplate": "Row %{text} of the data<br>%{x}, %{y}<extra></extra>",
-            }
+            texts = [c.text(row) for row in tested.rows[rows]]
+            hover = {"text": texts, "hovertemplate": "Row %{text} of the data<br>%{x}, %{y}<extra></extra>"}
             traces.append(c.points(x[rows], y[rows], colour, 5, {"symbol": symbol}, name=name, **hover))
     return traces, " Tested mixes stand at their mean measured result." + remark
 
@@ -132,9 +125,8 @@ def _parallel(view: View) -> Chart:
     ends, titles = [], []
     for place, name in enumerate(columns):
         least, most = view.texts(name, [values[:, place].min(), values[:, place].max()])
-        for height, label in zip(
-            (-0.06, 1.06), (least, most) if is_maximum[place] else (most, least), strict=True
-        ):
+        worst, best = (least, most) if is_maximum[place] else (most, least)
+        for height, label in ((-0.06, worst), (1.06, best)):
             ends.append({"x": place, "y": height, "text": label, "showarrow": False})
         words = [*capital(view.name(name)).replace(" at ", ", at ").split(", "), view.scale(name).label]
         titles.append("<br>".join(map(c.text, words)))
@@ -156,7 +148,7 @@ def _parallel(view: View) -> Chart:
         "Every goal of every mix, with the best of each at the top. Click a point to see its mix.",
         [mixes, c.line(places, PerMix(shares), c.VERMILION, 3, name="Mix shown", hoverinfo="skip")],
         c.axis(
-            "", tickvals=places, ticktext=titles, range=[-0.3, len(columns) - 0.7], showline=False, ticks=""
+            "", tickvals=places, ticktext=titles, range=[-0.3, len(titles) - 0.7], showline=False, ticks=""
         ),
         c.axis("", visible=False, range=[-0.12, 1.12]),
         360,

@@ -42,21 +42,13 @@ def grid(*blocks: Any, fill: int = 0) -> Element | None:
 
 
 def table(
-    key: str,
-    title: Any,
-    head: Sequence[Any],
-    rows: Iterable[Sequence[Any]],
-    note: Any = None,
-    align: str = "l",
+    key: str, title: Any, head: Sequence, rows: Iterable[Sequence], note: Any = None, align: str = "l"
 ) -> Element:
     """`align` has l for each column of text; other columns hold figures. A row's first cell names it."""
 
     def cells(row: Sequence[Any], kind: str) -> Element:
-        names = [
-            (kind if place else "th") + (".text" if align[place : place + 1] == "l" else "")
-            for place in range(len(row))
-        ]
-        return tag("tr", [tag(name, cell) for name, cell in zip(names, row, strict=True)])
+        aligned = [".text" if align[place : place + 1] == "l" else "" for place in range(len(row))]
+        return tag("tr", [tag((kind if i else "th") + aligned[i], cell) for i, cell in enumerate(row)])
 
     body = tag("table", tag("thead", cells(head, "th")), tag("tbody", [cells(row, "td") for row in rows]))
     return tag("div.table", tag("h3", title), tag("div.scroll", body), note and tag("p.note", note), id=key)
@@ -119,12 +111,18 @@ def render(title: str, bodies: Mapping[str, Any], controls: Any = None, mix: int
         "script": (here / "page.js").read_text("utf-8"),
     }
     data = {"mix": mix, "texts": list(writer.texts), "figures": writer.figures}
-    parts["data"] = json.dumps(data, default=_packed, separators=(",", ":"), allow_nan=False).replace(
-        "<", "\\u003c"
-    )
+    packed = json.dumps(data, default=_packed, separators=(",", ":"), allow_nan=False)
+    parts["data"] = packed.replace("<", "\\u003c")
     halves = (here / "page.html").read_text("utf-8").split("$plotly")
     before, after = (Template(half).substitute(parts).encode(errors="replace") for half in halves)
     return b"".join([before, _plotly_script(), after])
+
+
+def analysis_page(title: str, subject: str | None, lead: str, sections: list, notes: Sequence[str]) -> bytes:
+    """A page in the problem's own units, with no mix to choose."""
+    title += f": {subject}" if subject else ""
+    header = tag("header", tag("h1", title), tag("p", lead))
+    return render(title, {"stated": [header, sections, notes and section("notes", "Notes", bullets(notes))]})
 
 
 def _packed(value: Any) -> Any:

@@ -20,7 +20,7 @@ def solve_page(result: Solution) -> bytes:
         for number in range(len(result.mixes))
     ]
     switch = [
-        tag("button", name, data_system=name, aria_pressed=str(name == first).lower()) for name in SYSTEMS
+        tag("button", each, data_system=each, aria_pressed=str(each == first).lower()) for each in SYSTEMS
     ]
     controls = [
         tag("select", options, id="mix", aria_label="Mix") if len(options) > 1 else None,
@@ -71,10 +71,8 @@ def _trust(view: View, charts: dict[str, Chart]) -> Element | None:
     blocks: list = []
     for name in view.problem.responses:
         if name not in scores:
-            warning = (
-                f"The model of {spoken(name)} was not validated: its error is unknown and it has no bounds."
-            )
-            blocks.append(tag("p.caution", warning))
+            fault = "was not validated: its error is unknown and it has no bounds."
+            blocks.append(tag("p.caution", f"The model of {spoken(name)} {fault}"))
             continue
         row, scale = scores[name], view.units(name)
         cells = {
@@ -99,12 +97,8 @@ def _trust(view: View, charts: dict[str, Chart]) -> Element | None:
             grid(*(charts.get(f"{name}_{kind}") for kind in ("parity", "coverage", "residuals"))),
         ]
     if blocks and view.result.held_out is None:
-        blocks.append(
-            tag(
-                "p.note",
-                "This page was written from a saved result, without the figures that need its models.",
-            )
-        )
+        note = "This page was written from a saved result, without the figures that need its models."
+        blocks.append(tag("p.note", note))
     return section("trust", "How far to trust the predictions", blocks) if blocks else None
 
 
@@ -121,19 +115,14 @@ def _record(view: View) -> list[Element]:
         inputs = tag("code", ", ".join(model["inputs"]))
         rows.append([f"model of {spoken(name)}", [f"{model['model']}{settings}, on ", inputs]])
     near = f", {'kept' if search.stay_near_data else 'not kept'} near the data" if problem.responses else ""
-    rows.append(
-        ["search", f"{search.algorithm}, seed {result.seed}, {result.evaluations:,} evaluations{near}"]
-    )
+    effort = f"seed {result.seed}, {result.evaluations:,} evaluations"
+    rows.append(["search", f"{search.algorithm}, {effort}{near}"])
     rows.append(["versions", ", ".join(f"{name} {version}" for name, version in record["versions"].items())])
-    lines = [
-        tag("div", words) for role in ("Designed by", "Checked by") for words in (role, "Signature", "Date")
-    ]
+    signers = ("Designed by", "Checked by")
+    lines = [tag("div", words) for role in signers for words in (role, "Signature", "Date")]
     note = "Formulas, notes and sources are quoted in the problem's own units."
+    facts = table("record", "To repeat this solve", ["Item", "Value"], rows, note, "ll")
     return [
-        section(
-            "provenance",
-            "Record",
-            table("record", "To repeat this solve", ["Item", "Value"], rows, note, "ll"),
-        ),
+        section("provenance", "Record", facts),
         section("sign-off", details.heading(view, "Sign-off"), tag("div.signatures", lines)),
     ]

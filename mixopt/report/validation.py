@@ -1,13 +1,9 @@
 """How far to trust a model: its predictions of mixes that it never saw, and their figures."""
 
-import numpy as np
-
-from mixopt.report.charts import BLUE, Chart, axis, chart, guide, line, points, thinned
+from mixopt.report.charts import BLUE, Chart, Spec, axis, chart, guide, line, points, thinned
 from mixopt.report.units import Scale
 from mixopt.results.solution import COVERAGE_LEVELS, HeldOut
 from mixopt.surrogates.arrays import Floats
-
-FAINT = {"opacity": 0.45}
 
 
 def parity_chart(
@@ -18,7 +14,7 @@ def parity_chart(
     ends = [min(x.min(), y.min()), max(x.max(), y.max())]
     return chart(
         f"Each result against its prediction by {source} that never saw its mix. The dashed line is equality.{remark}",
-        [points(x, y, BLUE, _size(rows), FAINT), guide(ends, ends)],
+        [_cloud(x, y), guide(ends, ends)],
         axis(scale.titled(f"Measured {name}")),
         axis(scale.titled(f"Predicted {name}")),
         height,
@@ -30,29 +26,25 @@ def validation_charts(name: str, scale: Scale, found: HeldOut) -> dict[str, Char
     predicted = scale(found.predicted[rows])
     errors = scale(found.measured[rows]) - predicted
     percent = {"range": [0, 102], "dtick": 20}
+    inside = line(100 * COVERAGE_LEVELS, 100 * found.coverage, mode="lines+markers")
+    zero = guide([predicted.min(), predicted.max()], [0, 0])
     return {
         "parity": parity_chart(name, scale, found.measured, found.predicted),
         "coverage": chart(
             "How often the held-out results fell inside the model's intervals. Below the dashed line, the "
             "intervals are too narrow.",
-            [
-                guide([0, 100], [0, 100]),
-                line(100 * COVERAGE_LEVELS, 100 * found.coverage, mode="lines+markers"),
-            ],
+            [guide([0, 100], [0, 100]), inside],
             axis("Stated chance of the interval (%)", **percent),
             axis("Results inside it (%)", **percent),
         ),
         "residuals": chart(
             f"Held-out errors. Points below the line measured less than was predicted.{remark}",
-            [
-                points(predicted, errors, BLUE, _size(rows), FAINT),
-                guide([predicted.min(), predicted.max()], [0, 0]),
-            ],
+            [_cloud(predicted, errors), zero],
             axis(scale.titled(f"Predicted {name}")),
             axis(scale.titled("Measured \N{MINUS SIGN} predicted")),
         ),
     }
 
 
-def _size(rows: np.ndarray) -> int:
-    return 4 if len(rows) > 200 else 7
+def _cloud(x: Floats, y: Floats) -> Spec:
+    return points(x, y, BLUE, 4 if len(x) > 200 else 7, {"opacity": 0.45})

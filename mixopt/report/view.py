@@ -7,6 +7,7 @@ import numpy as np
 
 from mixopt.problems.formulas.expression import Reading, with_bounds
 from mixopt.report.charts import PerMix
+from mixopt.report.page import with_unit
 from mixopt.report.units import UNKNOWN, Scale, Units, brief, decimals, own_system, written
 from mixopt.results.solution import Solution
 from mixopt.surrogates.arrays import Floats
@@ -40,12 +41,8 @@ class View:
         self.system = system or own_system(self.problem)
         self.units = Units(self.problem, terms.dimensions, self.system)
         self.columns: dict[str, Any] = {str(name): each.to_numpy() for name, each in result.mixes.items()}
-        self.count, self.goals, self.readings, self.used = (
-            len(result.mixes),
-            terms.goals,
-            terms.readings,
-            terms.used,
-        )
+        self.count, self.goals = len(result.mixes), terms.goals
+        self.readings, self.used = terms.readings, terms.used
         self.predictions = [each for each in self.readings.values() if not each.side]
         self._places: dict[str, int] = {}
 
@@ -66,15 +63,13 @@ class View:
     @cached_property
     def amounts(self) -> Floats:
         """(mixes, materials)"""
-        return (
-            np.array([self.columns[name] for name in self.problem.materials], float).reshape(-1, self.count).T
-        )
+        columns = [self.columns[name] for name in self.problem.materials]
+        return np.array(columns, float).reshape(-1, self.count).T
 
     def by_material(self, factor: str) -> Floats:
         """(mixes, materials) of co2 or cost; NaN where the factor is unknown."""
-        return self.amounts * np.array(
-            [each.factor(factor) for each in self.problem.materials.values()], float
-        )
+        factors = [each.factor(factor) for each in self.problem.materials.values()]
+        return self.amounts * np.array(factors, float)
 
     def scale(self, column: str) -> Scale:
         return self.units(self.formula(column))
@@ -104,6 +99,10 @@ class View:
         scale = self.units(name)
         return value if isinstance(value, str) else f"{brief(scale(value))} {scale.label}".strip()
 
+    def label(self, column: str) -> list:
+        """Its name and unit, to head a table's row."""
+        return with_unit(self.name(column), self.scale(column).label)
+
     def title(self, column: str) -> str:
         return self.scale(column).titled(capital(self.name(column)))
 
@@ -129,9 +128,7 @@ class View:
         values = self.columns.get(column) if values is None else values
         if getattr(self.problem.conditions.get(column), "is_text", False):
             return [UNKNOWN if label is None or label != label else str(label) for label in values]
-        if column not in self.columns:
-            return written(self.scale(column)(values))
-        return written(self.scale(column)(values), self.places(column))
+        return written(self.scale(column)(values), self.places(column) if column in self.columns else None)
 
     def cell(self, column: str, values: Any = None) -> PerMix:
         return PerMix(self.texts(column, values))

@@ -24,9 +24,8 @@ def workbook(result: Solution) -> bytes:
         notes.append(f"There are no batch sheets: {error}.")
     if len(compliance := result.compliance):
         quantities = compliance["quantity"].where(compliance["source"] != VOLUME, "volume")
-        sheets["Compliance"] = compliance.assign(
-            unit=quantities.map({q: units(q).label for q in set(quantities)})
-        )
+        labels = {quantity: units(quantity).label for quantity in set(quantities)}
+        sheets["Compliance"] = compliance.assign(unit=quantities.map(labels))
     statement = (result.certificate or {}).get("statement")
     lines = [result.problem.title, f"The recommended mix is mix {result.recommended}.", statement, *notes]
     sheets["Notes"] = pd.DataFrame({"note": [line for line in lines if line]})
@@ -55,14 +54,10 @@ def _batches(view: View) -> pd.DataFrame:
         "mix": np.repeat(np.arange(view.count), amounts.shape[1]),
         "material": list(problem.materials) * view.count,
     }
+    masses = {"design": amounts, "correction": corrections, "weigh": amounts + corrections}
     for system in SYSTEMS:
         scale = Units(problem, {}, system).stated("kg/m3" if problem.basis == "volume" else "kg")
-        for name, masses in (
-            ("design", amounts),
-            ("correction", corrections),
-            ("weigh", amounts + corrections),
-        ):
-            columns[scale.titled(name)] = scale(masses).ravel()
+        columns |= {scale.titled(name): scale(each).ravel() for name, each in masses.items()}
     return pd.DataFrame(columns)
 
 

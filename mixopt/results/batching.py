@@ -38,13 +38,11 @@ def batch(
     if not ((design >= 0).all() and 0 < design.sum() < np.inf):
         raise ArgumentError("a batch needs a mix of materials whose amounts are numbers, none negative")
     design *= _batches(problem, design, size, units)
-    correction = (
-        design * 0 + moisture_corrections(problem, design.to_numpy()[np.newaxis], moisture, absorption)[0]
-    )
-    if correction.isna().any():
+    correction = moisture_corrections(problem, design.to_numpy()[np.newaxis], moisture, absorption)[0]
+    if np.isnan(correction).any():
         raise ArgumentError("the aggregates bring free water, more than the mix adds")
     unit = "lb" if units == "US" else "kg"
-    masses = {"design": design, "correction": correction, "weigh": design + correction}
+    masses = {"design": design, "correction": correction + 0.0, "weigh": design + correction}
     sheet = pd.DataFrame({name: convert(column, "kg", unit) for name, column in masses.items()})
     return sheet.assign(unit=unit).reset_index(names="material")
 
@@ -54,7 +52,7 @@ def _batches(problem: Problem, design: pd.Series, size: float | str | None, unit
     by_volume = problem.basis == "volume"
     if size is None and not by_volume:
         return 1.0
-    value, spelling = (split_quantity(str(1 if size is None else size))) or (0.0, "")
+    value, spelling = split_quantity(str(1 if size is None else size)) or (0.0, "")
     unit = find_unit(spelling or {"SI": ("kg", "m3"), "US": ("lb", "yd3")}[units][by_volume])
     if not 0 < value < np.inf or unit is None or unit.base not in ("kg", "m3"):
         raise ArgumentError(
@@ -66,22 +64,18 @@ def _batches(problem: Problem, design: pd.Series, size: float | str | None, unit
     if by_volume:
         return value
     densities = pd.Series(
-        {name: material.factor("density") for name, material in problem.materials.items()}, dtype=float
+        {name: each.factor("density") for name, each in problem.materials.items()}, dtype=float
     )
-    if densities.isna().any():
-        raise ArgumentError(
-            f"a size by volume needs the density of {densities.isna().idxmax()}; or give it in kg"
-        )
+    if (unknown := densities.isna()).any():
+        raise ArgumentError(f"a size by volume needs the density of {unknown.idxmax()}; or give it in kg")
     return value / (design / densities).sum()
 
 
 def _percents(problem: Problem, key: str, given: Percents) -> dict[str, float]:
-    aggregates = {
-        name: material for name, material in problem.materials.items() if material.kind in AGGREGATE
-    }
+    aggregates = {name: each for name, each in problem.materials.items() if each.kind in AGGREGATE}
     for name, value in (given or {}).items():
         if name not in aggregates:
-            raise ArgumentError.at(f"{key}", f"'{name}' is not an aggregate{did_you_mean(name, aggregates)}")
+            raise ArgumentError(f"{key}: '{name}' is not an aggregate{did_you_mean(name, aggregates)}")
         if not 0 <= value <= 100:
             raise ArgumentError(f"{key} of {name}: {value:g} is not a percent from 0 to 100")
     stated = {name: getattr(material, key) for name, material in aggregates.items()}

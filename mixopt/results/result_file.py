@@ -35,11 +35,8 @@ def read_result(path: Path) -> dict[str, Any]:
         parts = {name: content[name] for name in _VALUES} | {name: _table(content[name]) for name in _TABLES}
         details = content.get("note_details")
         notes = _untyped_notes(content) if details is None else list(map(Note.from_dict, details))
-        return parts | {
-            "problem": problem,
-            "notes": notes,
-            "terms": terms_of(problem, SimpleNamespace(**parts)),
-        }
+        terms = terms_of(problem, SimpleNamespace(**parts))
+        return parts | {"problem": problem, "notes": notes, "terms": terms}
     except OSError as error:
         raise FileError.at(path, error.strerror) from None
     except (ValueError, KeyError, TypeError, RecursionError, MixoptError) as error:

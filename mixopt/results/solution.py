@@ -32,9 +32,8 @@ class Reference:
 
     goal: GoalTerm  # the one that the saving is counted in
     columns: dict[str, Any]  # NaN where a mix has no comparable tested one
-    predicted: dict[
-        str, Floats
-    ]  # the mixes' goals at their plain predictions, where those are what is compared
+    # The mixes' goals at their plain predictions, where those are what is compared.
+    predicted: dict[str, Floats]
     rows: list[str | None] | None = None  # in the data; None for the baseline
     matched: tuple[Reading, ...] = ()  # the tested mix measured at least what is predicted of these
     within_limits: bool = True  # False if no tested mix met them, so that all were considered
@@ -67,13 +66,9 @@ class Solution:
     """
 
     problem: Deferred[Problem] = Deferred()  # as it was when it was solved
-    mixes: Deferred[pd.DataFrame] = (
-        Deferred()
-    )  # materials, conditions, responses with bounds, co2, cost, goals
+    mixes: Deferred[pd.DataFrame] = Deferred()  # materials, conditions, responses, bounds, co2, cost, goals
     recommended: int  # the front's knee, or the optimum of a single goal
-    compliance: Deferred[pd.DataFrame] = (
-        Deferred()
-    )  # for each mix and limit: value, bound, met, binds, chance
+    compliance: Deferred[pd.DataFrame] = Deferred()  # by mix and limit: value, bound, met, binds, chance
     ratios: Deferred[pd.DataFrame] = Deferred()  # water/binder, oxide ratios and the like
     nearest: Deferred[pd.DataFrame] = Deferred()  # for each mix, the nearest tested mixes and their results
     savings: Deferred[pd.DataFrame] = Deferred()  # the recommended mix against the baseline

@@ -48,30 +48,17 @@ def terms_of(problem: Problem, result: Any) -> Terms:
     vocabulary = Vocabulary(problem)
     goals, limits, compliance = read_goals(vocabulary), stated_limits(vocabulary), result.compliance
     used = readings_in(goals, limits)
-    readings = {
-        each.label: each
-        for each in ex.with_bounds([*map(Reading, problem.responses), *used])
-        if each.label in result.mixes
-    }
-    formulas = [
-        "binder",
-        "volume",
-        "co2",
-        "cost",
-        *(goal.text for goal in goals),
-        *result.ratios,
-        *result.nearest,
-    ]
-    formulas += (
-        list(compliance["quantity"][compliance["source"] != VOLUME].unique()) if len(compliance) else []
-    )
+    bounds = ex.with_bounds([*map(Reading, problem.responses), *used])
+    readings = {each.label: each for each in bounds if each.label in result.mixes}
+    formulas = ["binder", "volume", "co2", "cost", *result.ratios, *result.nearest]
+    formulas += [goal.text for goal in goals]
+    if len(compliance):
+        formulas += list(compliance["quantity"][compliance["source"] != VOLUME].unique())
     aged = {
         name
         for name, model in result.record["models"].items()
         if problem.kind(name) == "strength"
         or any(problem.age in syntax.names(text) for text in model["inputs"])
     }
-    predicted = bool(readings_in([], limits))
-    return Terms(
-        list(map(GoalTerm.of, goals)), readings, used, predicted, aged, dimensions_of(problem, formulas)
-    )
+    predicted, dimensions = bool(readings_in([], limits)), dimensions_of(problem, formulas)
+    return Terms(list(map(GoalTerm.of, goals)), readings, used, predicted, aged, dimensions)
