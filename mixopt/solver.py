@@ -14,7 +14,7 @@ from mixopt.problems.problem import Problem
 from mixopt.search.annealer import Annealer, default_evaluations
 from mixopt.search.archive import spread_out, undominated
 from mixopt.search.diagnosis import explain_failure
-from mixopt.search.minimum_dose import without_crumbs
+from mixopt.search.minimum_dose import without_token_doses
 from mixopt.search.task import Evaluator, Task, prepare
 from mixopt.surrogates.arrays import Floats
 
@@ -105,7 +105,7 @@ def _search(
     if not archive.feasible:
         return archive.points[:0], used
     kept = spread_out(archive.values[:, : evaluator.goals], MAX_MIXES)[0]
-    return without_crumbs(task, evaluator, archive.points[kept], archive.values[kept]), used
+    return without_token_doses(task, evaluator, archive.points[kept], archive.values[kept]), used
 
 
 def _checked(task: Task, points: Floats) -> tuple[Floats, float]:

@@ -27,9 +27,8 @@ class TaskProblem(MixProblem):
 
     def mixes(self, X: Floats) -> Any:
         """Points, such as a pymoo result's X, as the DataFrame that `Result.mixes` would be."""
-        return self.task.assess(self.task.region.values(np.atleast_2d(X).astype(float))).table(
-            self.task.goals
-        )
+        values = self.task.region.values(np.atleast_2d(X).astype(float))
+        return self.task.assess(values).table(self.task.goals)
 
 
 class Annealing(Algorithm):
@@ -43,9 +42,8 @@ class Annealing(Algorithm):
 
     def _setup(self, problem: TaskProblem, **options: Any) -> None:
         if self.termination is None:
-            self.termination = MaximumFunctionCallTermination(
-                default_evaluations(problem.polytope, problem.evaluator)
-            )
+            budget = default_evaluations(problem.polytope, problem.evaluator)
+            self.termination = MaximumFunctionCallTermination(budget)
 
     def _initialize_advance(self, infills: Any = None, **options: Any) -> None:
         task, seed = self.problem.task, int(self.random_state.integers(2**31))

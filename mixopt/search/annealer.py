@@ -36,11 +36,8 @@ class Objective(Protocol):
 
 def default_evaluations(polytope: Polytope, objective: Objective) -> int:
     """More for more variables and goals, and fewer for slow models."""
-    size = (
-        max(int(np.count_nonzero(polytope.box[moves.WIDTH])), 2)
-        / 7
-        * (1.5 if len(objective.linear) > 2 else 1)
-    )
+    variables = int(np.count_nonzero(polytope.box[moves.WIDTH]))
+    size = max(variables, 2) / 7 * (1.5 if len(objective.linear) > 2 else 1)
     return int(size * np.clip(EFFORT / (objective.cost + 1), 40_000, 150_000))
 
 
@@ -97,9 +94,8 @@ class Annealer:
             depth = CHAINS if self.goals == 1 and not scouting else 30 if restart else 6
             table, ranks = chains.energies(self._values, aims), self._rng.permutation(CHAINS) % depth
             chosen = (table == np.sort(table, axis=1)[np.arange(CHAINS), ranks, np.newaxis]).argmax(axis=1)
-            yield from self._cycle(
-                self._points[chosen], self._values[chosen], aims, cooling(HOT), restart > 0
-            )
+            points, values = self._points[chosen], self._values[chosen]
+            yield from self._cycle(points, values, aims, cooling(HOT), restart > 0)
             gain = np.inf
             while gain > STALLED:
                 length, aims = min(2 * length, LONGEST_CYCLE), self._aims()
@@ -185,9 +181,8 @@ class Annealer:
         """For one goal: chains cap it at levels better than the best so far, and only try to meet the limits there."""
         aims, best = self._aims(), self.archive.values[0, 0]
         shares = ((np.arange(CHAINS) + self._rng.random(CHAINS)) / CHAINS) ** 1.5
-        aims[chains.CAPS, :, 0] = best - shares * max(
-            best - np.nanmin(self._values[:, 0]), 0.1 * self._scales[0]
-        )
+        depth = max(best - np.nanmin(self._values[:, 0]), 0.1 * self._scales[0])
+        aims[chains.CAPS, :, 0] = best - shares * depth
         aims[chains.WEIGHTS] *= TIE_BREAK
         aims[chains.PENALTIES, :, 1:] *= 0.3
         aims[chains.LEAST_PENALTIES] = aims[chains.MOST_PENALTIES] = aims[chains.PENALTIES]
@@ -199,9 +194,8 @@ class Annealer:
             return ideal + 1.15 * span * (np.arange(CHAINS) + rng.random(CHAINS))[:, np.newaxis] / CHAINS
         taken = spread_out(front, CHAINS)[0]
         shares = (front[np.resize(taken, CHAINS)][:, capped] - ideal) / span
-        shares = np.maximum(
-            shares + rng.uniform(-0.5, 1.5, shares.shape) * len(taken) ** (-1 / len(capped)), 0
-        )
+        jitter = rng.uniform(-0.5, 1.5, shares.shape) * len(taken) ** (-1 / len(capped))
+        shares = np.maximum(shares + jitter, 0)
         band = np.floor(6 * shares[:, 0])  # a snaking order keeps neighbours near each other
         return ideal + span * shares[np.lexsort((np.where(band % 2, -shares[:, 1], shares[:, 1]), band))]
 

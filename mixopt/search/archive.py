@@ -17,10 +17,8 @@ class Archive:
     def __init__(self, variables: int, goals: int, scales: Floats, batch: int) -> None:
         self.goals, self.scales, self.count = goals, scales, 0
         self.grain = np.zeros(goals)
-        self._points, self._values = (
-            np.empty((CAPACITY + batch, variables)),
-            np.empty((CAPACITY + batch, len(scales))),
-        )
+        self._points = np.empty((CAPACITY + batch, variables))
+        self._values = np.empty((CAPACITY + batch, len(scales)))
         self._hints = np.zeros(batch, dtype=np.int64)
         self._best = np.full(goals + 1, np.inf)  # of each goal, and the least total excess
 
@@ -37,17 +35,8 @@ class Archive:
         return bool(self._best[-1] == 0)
 
     def offer(self, points: Floats, values: Floats) -> None:
-        self.count = _offer(
-            points,
-            values,
-            self._points,
-            self._values,
-            self.count,
-            self._best,
-            self._hints,
-            self.grain,
-            self.scales,
-        )
+        members = self._points, self._values, self.count
+        self.count = _offer(points, values, *members, self._best, self._hints, self.grain, self.scales)
         if self.count > CAPACITY:
             kept, gap = spread_out(self.values[:, : self.goals], CAPACITY // 2)
             self.grain = gap * np.ptp(self.values[:, : self.goals], axis=0)
@@ -61,10 +50,8 @@ def spread_out(losses: Floats, count: int) -> tuple[Ints, float]:
     The best of each goal comes first; then, again and again, the row that gains most over those already taken.
     """
     span = np.ptp(losses, axis=0)
-    order, gap = _spread_out(
-        np.ascontiguousarray((losses / np.where(span > 0, span, 1)).T), min(count, len(losses))
-    )
-    return order, gap
+    scaled = losses / np.where(span > 0, span, 1)
+    return _spread_out(np.ascontiguousarray(scaled.T), min(count, len(losses)))
 
 
 def undominated(losses: Floats) -> Ints:

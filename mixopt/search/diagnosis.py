@@ -1,4 +1,4 @@
-"""Why a search found no mix: which limits are out of reach, how near it came, and what would admit a mix."""
+"""Why a search found no mix: an irreducible infeasible set of limits, the nearest mix, and what would admit one."""
 
 import math
 
@@ -7,7 +7,7 @@ import numpy as np
 from mixopt.errors import InfeasibleError
 from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas.requirements import Limit
-from mixopt.problems.region.conflicts import irreducible
+from mixopt.problems.region.conflicts import irreducible, nearest_line
 from mixopt.problems.spec.sources import NEAR_DATA
 from mixopt.search.annealer import Annealer, default_evaluations
 from mixopt.search.task import Evaluator, Task
@@ -30,10 +30,8 @@ def explain_failure(task: Task, seed: int) -> InfeasibleError:
         return InfeasibleError("no mix was found on which every formula and model input has a value")
     point = _closest(task, conflict, seed)
     assessment = task.assess(task.region.values(point))
-    lines = [
-        f"no mix was found that meets {'this limit' if len(conflict) == 1 else 'these limits together'}:"
-    ]
-    lines += [f"  {limit}" for limit in conflict]
+    which = "this limit" if len(conflict) == 1 else "these limits together"
+    lines = [f"no mix was found that meets {which}:", *(f"  {limit}" for limit in conflict)]
     for comparison in (each for limit in conflict for each in limit.comparisons):
         plain = ex.at_prediction(comparison.quantity)
         bound, predicted = assessment.compute([comparison.cautious_sides[0], plain])[0]
@@ -50,9 +48,7 @@ def explain_failure(task: Task, seed: int) -> InfeasibleError:
         ]
         lines.append(f"confidence = {confidence:g} would admit a mix.")
     nearest = assessment.table().iloc[0].to_dict()
-    lines.append(
-        "The nearest mix: " + ", ".join(f"{name} {nearest[name]:.5g}" for name in task.problem.materials)
-    )
+    lines.append(nearest_line({name: nearest[name] for name in task.problem.materials}))
     return InfeasibleError("\n".join(lines), [limit.text for limit in conflict], nearest)
 
 
@@ -74,9 +70,8 @@ def _closest(task: Task, conflict: list[Limit], seed: int) -> Floats:
     misses = []
     for limit, comparison in task.region.soft:
         if limit in conflict:
-            miss = ex.scale(
-                ex.cautious(comparison.excess, 1), 1 / (abs(ex.constant(comparison.bound) or 0) or 1)
-            )
+            size = abs(ex.constant(comparison.bound) or 0) or 1
+            miss = ex.scale(ex.cautious(comparison.excess, 1), 1 / size)
             misses += [miss, ex.scale(miss, -1)] if comparison.sign == "==" else [miss]
     while len(misses) > 1:
         misses = [*misses[2:], ex.apply("max", *misses[:2])]
@@ -89,11 +84,8 @@ def _closest(task: Task, conflict: list[Limit], seed: int) -> Floats:
 def _admitting_confidence(task: Task, conflict: list[Limit], seed: int) -> tuple[float, Floats] | None:
     """The highest whole percent of confidence at which a mix is found, and that mix."""
     used = ex.readings(*(each.excess for limit in conflict for each in limit.comparisons))
-    low, high = (
-        49,
-        math.ceil(100 * max((task.problem.confidence(each.response) for each in used), default=0.5)),
-    )
-    found = None
+    stated = max((task.problem.confidence(each.response) for each in used), default=0.5)
+    low, high, found = 49, math.ceil(100 * stated), None
     while high - low > 1:
         middle = 50 if found is None else (low + high) // 2
         if (archive := _attempt(task, conflict, seed, middle / 100).archive).feasible:

@@ -1,4 +1,4 @@
-"""What a problem's limits leave within reach, found without training."""
+"""The feasible range of each quantity under a problem's limits, found without training."""
 
 import numpy as np
 import pandas as pd
@@ -24,16 +24,15 @@ def check(problem: Problem) -> pd.DataFrame:
     """The range of each limited quantity, goal and material under all limits, and (`_alone`) under ranges and sizes.
 
     Ranges are NaN for what needs a model or is no ratio of linear sums. If the limits conflict, raises
-    InfeasibleError with the nearest mix, its misses, and what each conflicting quantity can reach alone.
+    InfeasibleError with the nearest mix, its misses, and each conflicting quantity's range alone.
     """
     vocabulary = Vocabulary(problem := snapshot(problem))
     dataset = read_results(problem) if problem.data.is_named else None
     if dataset is not None:
         check_can_design(problem, dataset)
         dataset.stack(list(problem.responses))
-    limits = all_limits(vocabulary) + applicability.range_limits(
-        applicability.open_ranges(vocabulary, dataset)
-    )
+    open_ranges = applicability.open_ranges(vocabulary, dataset)
+    limits = all_limits(vocabulary) + applicability.range_limits(open_ranges)
     space = space_of(problem)
 
     def rows(some: list[Limit]) -> list[Row]:
@@ -45,15 +44,12 @@ def check(problem: Problem) -> pd.DataFrame:
     try:
         region = Region(problem, limits)
     except InfeasibleError as error:
-        reach = [
-            (each.name, *_range(space, rows([other for other in frame if other is not limit]), each.quantity))
-            for limit in stated
-            if limit.text in error.limits
-            for each in limit.comparisons[:1]
-        ]
-        lines = [
-            f"  {name} from {low:.4g} to {high:.4g}" for name, low, high in reach if not np.isnan(low + high)
-        ]
+        lines = []
+        for limit in (limit for limit in stated if limit.text in error.limits):
+            first, others = limit.comparisons[0], [other for other in frame if other is not limit]
+            low, high = _range(space, rows(others), first.quantity)
+            if not np.isnan(low + high):
+                lines.append(f"  {first.name} from {low:.4g} to {high:.4g}")
         message = "\n".join([str(error), *(["On its own, the materials reach:", *lines] if lines else [])])
         raise InfeasibleError(message, error.limits, error.nearest) from None
     for goal in read_goals(vocabulary):
@@ -72,7 +68,7 @@ def check(problem: Problem) -> pd.DataFrame:
 
 
 def _range(space: Space, rows: list[Row], quantity: Sum) -> tuple[float, float]:
-    """Of a ratio of linear sums, exactly: with y = x / denominator and t = 1 / denominator, the problem is linear."""
+    """Of a ratio of linear sums, exactly. Charnes-Cooper: it is linear in x / denominator and 1 / denominator."""
     try:
         top, bottom = map(space.linear, ex.as_fraction(ex.substitute(quantity, space.fixed)))
     except MixoptError:

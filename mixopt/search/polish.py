@@ -46,10 +46,8 @@ def polished(
             steps = PROBE * (polytope.corners[:, free] - probes[0, free])
             probes[1:, free] += steps
             inside = polytope.excess(probes[:1])[0] <= 0
-            excess = (
-                (evaluate(probes) - most) / scales if inside else np.full((len(probes), len(most)), np.nan)
-            )
-            excess = np.nan_to_num(excess, nan=1e6, posinf=1e6, neginf=1e6)
+            values = evaluate(probes) if inside else np.full((len(probes), len(most)), np.nan)
+            excess = np.nan_to_num((values - most) / scales, nan=1e6, posinf=1e6, neginf=1e6)
             known[key] = excess[0], np.linalg.lstsq(steps / width, excess[1:] - excess[0], rcond=1e-6)[0].T
         return known[key]
 
@@ -60,25 +58,16 @@ def polished(
     if not len(free):
         return start
     constraints = [
-        {"type": "eq", "fun": lambda move: rows[:first] @ move, "jac": lambda move: rows[:first]},
-        {
-            "type": "ineq",
-            "fun": lambda move: room[first:] - rows[first:] @ move,
-            "jac": lambda move: -rows[first:],
-        },
-        {
-            "type": "ineq",
-            "fun": lambda move: -MARGIN - local(move)[0][held],
-            "jac": lambda move: -local(move)[1][held],
-        },
+        {"type": "eq", "fun": lambda x: rows[:first] @ x, "jac": lambda x: rows[:first]},
+        {"type": "ineq", "fun": lambda x: room[first:] - rows[first:] @ x, "jac": lambda x: -rows[first:]},
+        {"type": "ineq", "fun": lambda x: -MARGIN - local(x)[0][held], "jac": lambda x: -local(x)[1][held]},
     ]
+    ends = [(end[free] - start[free]) / width for end in (polytope.lower, polytope.upper)]
     found = minimize(
         lambda move: local(move)[0][main],
         np.zeros(len(free)),
         jac=lambda move: local(move)[1][main].copy(),
-        bounds=np.column_stack(
-            [(end[free] - start[free]) / width for end in (polytope.lower, polytope.upper)]
-        ),
+        bounds=np.column_stack(ends),
         constraints=constraints,
         method="SLSQP",
         callback=stop_when_spent,

@@ -1,4 +1,4 @@
-"""Why no mix exists: the fewest limits that cannot hold together, and the mix that comes nearest."""
+"""Why no mix exists: an irreducible infeasible set of limits, and the mix that comes nearest."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -10,7 +10,7 @@ from mixopt.errors import InfeasibleError
 from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas.program import Program
 from mixopt.problems.formulas.requirements import Comparison, Limit
-from mixopt.problems.region.linear import Row, Space, flatten
+from mixopt.problems.region.linear import Row, Space
 from mixopt.problems.spec.sources import BUILT_IN_SOURCES
 from mixopt.surrogates.arrays import Floats
 
@@ -19,7 +19,7 @@ LARGEST_MISS = 100.0
 
 
 def irreducible(items: Sequence[T], can_hold: Callable[[list[T]], bool]) -> list[T]:
-    """A part of the items that cannot hold together and has none to spare. Later items are dropped first."""
+    """An irreducible infeasible set, by the deletion filter. Later items are dropped first."""
     kept = list(items)
     for item in reversed(items):
         if not can_hold(rest := [other for other in kept if other is not item]):
@@ -28,52 +28,40 @@ def irreducible(items: Sequence[T], can_hold: Callable[[list[T]], bool]) -> list
 
 
 def rows_of(space: Space, comparisons: Sequence[Comparison]) -> list[Row]:
-    return flatten([*rows, *guards] for rows, guards in filter(None, map(space.linearise, comparisons)))
+    return [row for rows, guards in filter(None, map(space.linearise, comparisons)) for row in rows + guards]
 
 
 def explain_empty(space: Space, limits: Sequence[Limit]) -> InfeasibleError:
     rows = {id(limit): rows_of(space, limit.comparisons) for limit in limits}
 
     def can_hold(some: list[Limit]) -> bool:
-        return space.program(flatten(rows[id(limit)] for limit in some)).any_point() is not None
+        return space.program(row for limit in some for row in rows[id(limit)]).any_point() is not None
 
-    linear = sorted(
-        (limit for limit in limits if rows[id(limit)]), key=lambda limit: limit.source in BUILT_IN_SOURCES
-    )
-    conflict = irreducible(linear, can_hold)
-    lines = [
-        "no mix meets this limit:"
-        if len(conflict) == 1
-        else "these limits conflict; no mix meets them together:",
-        *(f"  {limit}" for limit in conflict),
-    ]
-    nearest = None
+    linear = [limit for limit in limits if rows[id(limit)]]
+    linear.sort(key=lambda limit: limit.source in BUILT_IN_SOURCES)
+    conflict, nearest = irreducible(linear, can_hold), None
+    several = "these limits conflict; no mix meets them together:"
+    lines = ["no mix meets this limit:" if len(conflict) == 1 else several]
+    lines += [f"  {limit}" for limit in conflict]
     if (found := _nearest(space, linear, conflict)) is not None:
         point, missed = found
-        nearest = {
-            name: value
-            for name, value in zip(space.names, point.tolist(), strict=True)
-            if name in space.amounts
-        }
-        lines.append(
-            "The nearest mix: " + ", ".join(f"{name} {value + 0:.5g}" for name, value in nearest.items())
-        )
-        lines += _misses(space, missed, point)
+        nearest = {name: float(point[j]) for j, name in enumerate(space.names) if name in space.amounts}
+        lines += [nearest_line(nearest), *_misses(space, missed, point)]
     return InfeasibleError("\n".join(lines), [limit.text for limit in conflict], nearest)
+
+
+def nearest_line(amounts: dict[str, float]) -> str:
+    return "The nearest mix: " + ", ".join(f"{name} {value + 0:.5g}" for name, value in amounts.items())
 
 
 def eased(comparison: Comparison, share: float) -> list[Comparison]:
     """The comparison with its bound moved outward by a share of itself."""
     value = ex.constant(comparison.bound)
     size = comparison.bound if value is None else ex.number(abs(value) or 1)
-    directions = (
-        {"<=": 1, ">=": -1}
-        if comparison.sign == "=="
-        else {comparison.sign: 1 if comparison.sign == "<=" else -1}
-    )
     return [
         replace(comparison, sign=sign, bound=ex.add(comparison.bound, ex.scale(size, direction * share)))
-        for sign, direction in directions.items()
+        for sign, direction in (("<=", 1), (">=", -1))
+        if comparison.sign in (sign, "==")
     ]
 
 
