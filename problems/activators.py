@@ -31,22 +31,17 @@ def activator_masses(
     columns = []
     for name, stated in (("silicate", silicate), ("hydroxide", hydroxide or {"compound": "NaOH"})):
         try:
-            material = (
-                stated
-                if isinstance(stated, Material)
-                else Material.model_validate({"kind": "activator"} | stated)
-            )
+            if not isinstance(stated, Material):
+                stated = Material.model_validate({"kind": "activator"} | stated)
         except ValidationError as error:
             raise ArgumentError(f"{name}: {explain(error)}") from None
-        share = {
-            oxide: (material.analysis() or {}).get(oxide, 0) / 100 for oxide in ("SiO2", "Na2O", "K2O", "H2O")
-        }
+        analysis = stated.analysis() or {}
+        share = {oxide: analysis.get(oxide, 0) / 100 for oxide in ("SiO2", "Na2O", "K2O", "H2O")}
         alkali = share["Na2O"] / molar_mass("Na2O") + share["K2O"] / molar_mass("K2O")
         columns.append([share["Na2O"], share["SiO2"] / molar_mass("SiO2") - modulus * alkali, share["H2O"]])
     try:
-        masses = np.linalg.solve(
-            np.array([*columns, [0, 0, 1]]).T, [binder * na2o_dose / 100, 0, binder * water_to_binder]
-        )
+        wanted = [binder * na2o_dose / 100, 0, binder * water_to_binder]
+        masses = np.linalg.solve(np.array([*columns, [0, 0, 1]]).T, wanted)
     except np.linalg.LinAlgError:
         raise ArgumentError("these two activators cannot set the Na2O dose and the modulus apart") from None
     if masses[:2].min() < -1e-9 * binder:

@@ -49,7 +49,7 @@ def load(path: str | PathLike) -> Problem:
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
         if len(content) > MAX_FILE_BYTES:
-            raise ProblemError("a problem file may hold at most 1 MiB")
+            raise FileError("a problem file may hold at most 1 MiB")
         problem = Problem.model_validate(tomllib.loads(content.decode("utf-8-sig")))
     except OSError as error:
         raise FileError.at(path, error.strerror) from None

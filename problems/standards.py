@@ -24,6 +24,7 @@ from mixopt.problems.section import (
 from mixopt.units import convert, in_unit, split_quantity
 
 Code = Literal["ACI 318-19", "EN 206"]
+Addition = Literal["fly_ash", "slag", "silica_fume"]
 Sourced = tuple[str, str]  # a limit's text and where it comes from
 
 
@@ -100,9 +101,7 @@ class Standard(Section):
     aggregate_size: Annotated[Positive, measured_in("mm")] | None = None
     max_water_ratio: Positive | None = None
     min_cement: Amount | None = None
-    k: dict[Annotated[str, one_of(Literal["fly_ash", "slag", "silica_fume"])], NonNegative] = Field(
-        default_factory=dict
-    )
+    k: dict[Annotated[str, one_of(Addition)], NonNegative] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -143,10 +142,8 @@ class Standard(Section):
 
     @property
     def not_checked(self) -> Note:
-        text = (
-            f"{self._edition}: cement type, chlorides, aggregate quality and national rules were not checked."
-        )
-        return caution(text, "standard-not-checked", Place(key="standard"))
+        text = "cement type, chlorides, aggregate quality and national rules were not checked."
+        return caution(f"{self._edition}: {text}", "standard-not-checked", Place(key="standard"))
 
     def air(self) -> tuple[float, str] | None:
         """The air that the exposure needs, in percent, and the class that needs it."""
@@ -165,23 +162,17 @@ class Standard(Section):
             names = [name for name, kind in kinds.items() if kind in wanted]
             return f"({' + '.join(names)})" if len(names) > 1 else "".join(names)
 
-        cement = (
-            "binder"
-            if self.is_aci
-            else self._equivalent_cement({kind: total(kind) for kind in kinds.values()})
-        )
+        totals = {kind: total(kind) for kind in kinds.values()}
+        cement = "binder" if self.is_aci else self._equivalent_cement(totals)
         found = []
         if ratio := self._strictest(min, 0, self.max_water_ratio):
             found.append((f"total_water / {cement} <= {ratio[0]:g}", ratio[1]))
         if least := self._strictest(max, None if self.is_aci else 3, self.min_cement):
             found.append((f"{cement} >= {least[0]:g}", least[1]))
         if "F3" in self.exposure:
-            caps = {
-                total(*group): cap for group, cap in sorted(ACI_F3_CAPS.items(), key=lambda item: -item[1])
-            }
-            found += [
-                (f"{part} / binder <= {cap:g}", f"{self.code} F3") for part, cap in caps.items() if part
-            ]
+            loosest_first = sorted(ACI_F3_CAPS.items(), key=lambda item: -item[1])
+            caps = {part: cap for group, cap in loosest_first if (part := total(*group))}
+            found += [(f"{part} / binder <= {cap:g}", f"{self.code} F3") for part, cap in caps.items()]
         if specimen is not None:
             found.append(self._strength_limit(specimen, at_age))
         return found
@@ -195,7 +186,7 @@ class Standard(Section):
 
     def _equivalent_cement(self, totals: Mapping[str, str]) -> str:
         if "cement" not in totals:
-            raise ProblemError("EN 206 needs a material of kind cement")
+            raise ProblemError("EN 206 needs a material of kind cement", Place(key="materials"))
         terms = [totals["cement"]] + [
             f"{self.k.get(kind, k):g} * min({totals[kind]}, {cap:g} * {totals['cement']})"
             for kind, (k, cap) in EN_ADDITIONS.items()

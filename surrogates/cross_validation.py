@@ -22,9 +22,8 @@ class CrossValidation:
 
     def scores(self) -> dict[str, float]:
         """The metrics over all rows, with the standard deviation of the folds' RMSEs and the fit time."""
-        by_fold = np.sqrt(
-            np.bincount(self.fold, (self.predicted - self.measured) ** 2) / np.bincount(self.fold)
-        )
+        squares = (self.predicted - self.measured) ** 2
+        by_fold = np.sqrt(np.bincount(self.fold, squares) / np.bincount(self.fold))
         pooled = metrics(self.measured, self.predicted)
         spread = float(np.std(by_fold, ddof=1))
         return {"rmse": pooled["rmse"], "rmse_spread": spread, **pooled, "fit_seconds": self.seconds}

@@ -36,9 +36,8 @@ def time_origin(times: Floats) -> float:
     levels = np.unique(times)
     if levels[0] > 0:
         return 0.0
-    return float(
-        levels[0] - (max(levels[1] - levels[0], np.ptp(levels) / 1000) / 2 if len(levels) > 1 else 1)
-    )
+    lead = max(levels[1] - levels[0], np.ptp(levels) / 1000) / 2 if len(levels) > 1 else 1
+    return float(levels[0] - lead)
 
 
 def standard_scales(X: Floats) -> Floats:

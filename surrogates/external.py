@@ -29,9 +29,8 @@ class BlackBox(Predictor):
     def shaped(self, X: Floats) -> Any:
         """The inputs in the form that the regressor was fitted on."""
         # CatBoost refuses a category that is a float.
-        categories = (
-            dict.fromkeys(getattr(self.regressor, "get_cat_feature_indices", list)(), int) | self.labels
-        )
+        numbered: list[int] = getattr(self.regressor, "get_cat_feature_indices", list)()
+        categories = dict.fromkeys(numbered, int) | self.labels
         if self._names is None and not categories:
             return X
         frame = pd.DataFrame(X, columns=self._names)
@@ -68,9 +67,8 @@ class BlackBox(Predictor):
                 clone.set_params(**dict.fromkeys(unset, seed)).fit(self.shaped(seen.X), seen.y)
             except Exception as error:
                 name = type(self.regressor).__name__
-                raise ValueError(
-                    f"the {name} cannot be cloned and refitted for its bounds ({error})"
-                ) from error
+                text = f"the {name} cannot be cloned and refitted for its bounds ({error})"
+                raise ValueError(text) from error
             return replace(self, regressor=clone).predict
 
         # The user's code need not be safe in threads.
@@ -125,11 +123,8 @@ def _unfitted(fitted: Any) -> Any:
         return fitted
     changes = {name: _unfitted(part) for name, part in _inner(fitted).items()}
     if _library(fitted) == "xgboost" and hasattr(fitted, "best_iteration"):
-        changes = {
-            "n_estimators": fitted.best_iteration + 1,
-            "early_stopping_rounds": None,
-            "callbacks": None,
-        }
+        changes = dict.fromkeys(("early_stopping_rounds", "callbacks"))
+        changes["n_estimators"] = fitted.best_iteration + 1
     elif _library(fitted) == "lightgbm" and fitted.best_iteration_:
         changes = {key: None for key in fresh.get_params() if key.startswith("early_stopping")}
         changes["n_estimators"] = fitted.best_iteration_

@@ -36,8 +36,8 @@ METHOD = (
     "`mae` is scikit-learn's own for the chosen settings. It flatters both sides, which chose on these "
     "folds, and partly rewards lucky random draws: `reseeded_mae` is the mean for the same settings under two "
     "other model seeds. Times are processor seconds on one thread, with kernels warm. At equal fits and equal "
-    "time, each tuner is stopped where the first of the four finished its rehearsals, and the figure is its "
-    "least rehearsed MAE, as the mean and standard deviation over seeds. To keep the run short, all four "
+    "time, each tuner is stopped where the first of the four finished its proxy trials, and the figure is its "
+    "least MAE on proxy trees, as the mean and standard deviation over seeds. To keep the run short, all four "
     "tuners run on the three small public tables, and only the Bayesian one on the two large "
     "ones; --problem runs them on any table."
 )
@@ -176,5 +176,5 @@ def _curves(trials: pd.DataFrame, axis: str) -> Figure:
             col=1,
         )
     figure.update_xaxes(title=axis, type="log").update_yaxes(title="least MAE so far")
-    title = "One line for each seed. Ours are rehearsed errors; the stock run's are scikit-learn's."
+    title = "One line for each seed. Ours are the proxy trees' errors; the stock run's are scikit-learn's."
     return figure.update_layout(title=title, height=150 + 320 * len(tables), template="simple_white")

@@ -56,7 +56,7 @@ def _best_tested(task: Task, goal: Goal, assessment: Assessment, tested: Tested)
         GoalTerm.of(goal),
         {name: np.where(found, column[best], np.nan) for name, column in tested.columns.items()},
         {each.column: assessment.compute([ex.at_prediction(each.value)])[:, 0] for each in uncertain},
-        np.where(found, tested.rows[best].astype(object), np.array(None)).tolist(),
+        [tested.rows[row] if reached.any() else None for row, reached in zip(best, as_good, strict=True)],
         tuple(matched),
         within_limits,
         np.count_nonzero(ahead & reaching([each.label for each in matched]), axis=1) if matched else None,

@@ -123,7 +123,8 @@ class Extraction:
         return rows
 
     def _untested_with_gaps(self, measured: dict[Field, ByAge], rows: Ints, mixes: Ints) -> Bools:
-        useless = np.isnan([each for ages in measured.values() for each in ages.values()]).all(axis=0)
+        results = [each for ages in measured.values() for each in ages.values()]
+        useless = np.logical_and.reduce(np.isnan(results))
         if not useless.any():
             return useless
         gaps = np.zeros(len(rows), dtype=bool)

@@ -42,7 +42,7 @@ def batch(
     if np.isnan(correction).any():
         raise ArgumentError("the aggregates bring free water, more than the mix adds")
     unit = "lb" if units == "US" else "kg"
-    masses = {"design": design, "correction": correction + 0.0, "weigh": design + correction}
+    masses = {"design": design, "correction": correction, "weigh": design + correction}
     sheet = pd.DataFrame({name: convert(column, "kg", unit) for name, column in masses.items()})
     return sheet.assign(unit=unit).reset_index(names="material")
 

@@ -10,6 +10,7 @@ import re
 import zipfile
 from collections.abc import Callable
 from functools import cached_property
+from itertools import product
 from xml.etree import ElementTree
 from xml.parsers import expat
 
@@ -32,14 +33,12 @@ class BinaryFormats:
 
         options = {"on_demand": True, "ragged_rows": True, "ignore_workbook_corruption": True}
         self.book = xlrd.open_workbook(
-            None, io.StringIO(), file_contents=content, formatting_info=True, **options
+            logfile=io.StringIO(), file_contents=content, formatting_info=True, **options
         )
 
     def percentages(self, sheet: str, origin: Place) -> Places:
         formats = {key for key, each in self.book.format_map.items() if _is_percent(each.format_str or "")}
-        styles = {
-            each.xf_index for each in self.book.xf_list if each.format_key in formats and not each.is_style
-        }
+        styles = {xf.xf_index for xf in self.book.xf_list if xf.format_key in formats and not xf.is_style}
         rows = enumerate(self.book.sheet_by_name(sheet).get_rows() if styles else ())
         return [(i, j) for i, row in rows for j, cell in enumerate(row) if cell.xf_index in styles]
 
@@ -67,11 +66,8 @@ class ZippedFormats:
         if self.ods is not None:
             return self.ods.get(sheet, [])
         links = {link.get("Id"): link.get("Target", "") for link in self._tree("xl/_rels/workbook.xml.rels")}
-        entry = next(
-            each
-            for each in self._tree("xl/workbook.xml").iterfind(".//{*}sheet")
-            if each.get("name") == sheet
-        )
+        entries = self._tree("xl/workbook.xml").iterfind(".//{*}sheet")
+        entry = next(each for each in entries if each.get("name") == sheet)
         target = links[next(value for name, value in entry.items() if name.endswith("}id"))]
         xml = self._read(posixpath.normpath(posixpath.join("/xl", target)).lstrip("/"))
         self._check_text(self._longest_string * xml.count(b't="s"'))
@@ -99,10 +95,11 @@ class ZippedFormats:
     @cached_property
     def _percent_styles(self) -> set[str]:
         styles = self._tree("xl/styles.xml")
-        formats = {"9", "10"} | {
-            each.get("numFmtId")
-            for each in styles.iterfind("{*}numFmts/{*}numFmt")
-            if _is_percent(each.get("formatCode", ""))
+        custom = styles.iterfind("{*}numFmts/{*}numFmt")
+        formats = {
+            "9",
+            "10",
+            *(each.get("numFmtId") for each in custom if _is_percent(each.get("formatCode", ""))),
         }
         cell_styles = enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
         return {str(number) for number, style in cell_styles if style.get("numFmtId") in formats}
@@ -129,9 +126,7 @@ class ZippedFormats:
                     areas[len(sheets)] = (row + row_repeats) * width
                     check_size(self.origin, row + row_repeats, width, sum(areas.values()))
                     if attributes.get("office:value-type") == "percentage":
-                        percents += [
-                            (row + i, column - 1 - j) for i in range(row_repeats) for j in range(count)
-                        ]
+                        percents += product(range(row, row + row_repeats), range(column - count, column))
             elif tag == "text:s":
                 characters("", int(attributes.get("text:c", 1)))
 

@@ -103,9 +103,9 @@ def _read_number(match: re.Match) -> Cell:
         return Cell(TEXT)
     value = float(f"{match['sign']}0{re.sub('[^0-9]', '', whole)}.{fraction}{match['power'] or ''}")
     doubtful = bool(mark and not match["power"] and _GROUPED.fullmatch(digits))
-    return (
-        Cell(NUMBER, value, mark, doubtful, unit.name if unit else "") if abs(value) < LARGEST else Cell(TEXT)
-    )
+    if abs(value) >= LARGEST:
+        return Cell(TEXT)
+    return Cell(NUMBER, value, mark, doubtful, unit.name if unit else "")
 
 
 def scan(cells: Sequence | np.ndarray, missing: Sequence[str] = ()) -> Scan:

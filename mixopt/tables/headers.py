@@ -72,9 +72,8 @@ class Header:
 
 def key(text: str) -> str:
     """The same for any spacing, punctuation and letter case."""
-    return "".join(
-        _WORD.findall(unicodedata.normalize("NFKC", text[:MAX_LENGTH]).casefold().replace("_", " "))
-    )
+    folded = unicodedata.normalize("NFKC", text[:MAX_LENGTH]).casefold()
+    return "".join(_WORD.findall(folded.replace("_", " ")))
 
 
 def shape_in(text: str) -> str | None:
@@ -98,9 +97,7 @@ def parse(written: str) -> Header:
         stem = f"{name[: found.start()]} {name[found.end() :]}"
     words = stem.split()
     statistic = next((_STATISTICS[word] for word in reversed(words) if word in _STATISTICS), None)
-    stem = " ".join(
-        word for word in words if word not in _STATISTICS and (word not in _SHAPES or word == "fcu")
-    )
+    stem = " ".join(each for each in words if each == "fcu" or not (each in _STATISTICS or each in _SHAPES))
     number, replicate = None, False
     if found := _COUNTED.search(stem):
         number, stem = int(found[3]), stem[: found.start()].strip()
@@ -133,9 +130,8 @@ def _split_unit(text: str, written: str) -> tuple[str, str | None]:
         elif word in ("c", "f"):
             is_unit = _HEATED.search(others) and place == len(words) - 1  # not "fly ash (F)"
         elif word in ("g", "l"):  # not "gravel (G)" or "limestone (L)"
-            is_unit = place == len(words) - 1 and (
-                re.search(r"(?<![A-Za-z])g\b", written) if word == "g" else others[:1] != "l"
-            )
+            fits = re.search(r"(?<![A-Za-z])g\b", written) if word == "g" else others[:1] != "l"
+            is_unit = fits and place == len(words) - 1
         else:
             is_unit = word != "in" or place == len(words) - 1
         if is_unit:

@@ -1,9 +1,9 @@
 """Finding the table in a grid: its header among titles and unit rows, and its mixes among totals and notes."""
 
-import itertools
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -45,21 +45,13 @@ def lay_out(grid: Grid, hints: Hints, labels: pd.Index | None = None) -> Sheet:
     columns = name_columns(head, list(zip(*body, strict=True)) or [()] * width, hints)
     labels = pd.RangeIndex(stop + 1, len(rows) + 1) if labels is None else labels[stop - 1 :]
     kept, notes = find_mixes(grid.origin, columns, labels, head)
-    if titles := [number for number, row in enumerate(rows[:start]) if any(map(as_text, row))]:
-        notes = (
-            skipped(grid.origin, pd.RangeIndex(1, start + 1), np.array(titles), "above the header") + notes
-        )
-    if len(grid.rows) > len(rows):
-        notes += skipped(
-            grid.origin,
-            pd.RangeIndex(1, len(grid.rows) + 1),
-            np.arange(len(rows), len(grid.rows)),
-            "past last_row",
-        )
+    numbers = pd.RangeIndex(1, len(grid.rows) + 1)
+    titles = np.flatnonzero([any(map(as_text, row)) for row in rows[:start]])
+    notes = skipped(grid.origin, numbers, titles, "above the header") + notes
+    notes += skipped(grid.origin, numbers, np.arange(len(rows), len(grid.rows)), "past last_row")
     if grid.separator and len(kept):
-        notes += _check_lengths(
-            grid, max(map(len, rows[start:stop])), lengths[kept], labels[kept], rows[stop:], kept
-        )
+        named = max(map(len, rows[start:stop]))
+        notes += _check_lengths(grid, named, lengths[kept], labels[kept], rows[stop:], kept)
     usual = "." if grid.separator == "," else None
     return Sheet(grid.origin, grid.sheet, columns, labels, kept, tuple(notes), hints.decimal, usual)
 
@@ -71,10 +63,8 @@ def _check_lengths(
     for place in np.flatnonzero(lengths > named):
         if lengths[place] > lengths.min() >= named or any(map(as_text, body[kept[place]][named:])):
             hint = "; put numbers that hold a comma in quotes" if grid.separator == "," else ""
-            raise TableError.at(
-                grid.origin.cell(labels[place]),
-                f"it has {lengths[place]} cells and the header has {named}{hint}",
-            )
+            cause = f"it has {lengths[place]} cells and the header has {named}{hint}"
+            raise TableError.at(grid.origin.cell(labels[place]), cause)
     if (short := lengths < min(named, lengths.max())).any():
         first = labels[short.argmax()]
         text = f"{short.sum()} rows end early (first: row {first}); their last cells count as empty."
@@ -104,9 +94,8 @@ def _find_header(origin: Place, rows: list[list], stated: int | None) -> tuple[i
     numbers, texts = table == NUMBER, table == TEXT
     if not (numbers | texts).any():
         raise NotATable(f"{origin} is empty" + (f" from row {stated}" if stated else ""), origin)
-    numeric = numbers.any(axis=0) & (
-        2 * numbers.sum(axis=0) >= (texts & (numbers.cumsum(axis=0) > 0)).sum(axis=0)
-    )
+    texts_below = texts & (numbers.cumsum(axis=0) > 0)
+    numeric = numbers.any(axis=0) & (2 * numbers.sum(axis=0) >= texts_below.sum(axis=0))
     if not numeric.any():
         if texts.any(axis=1).sum() == 1:
             return (only := first + int(texts.any(axis=1).argmax())), only + 1
@@ -127,12 +116,8 @@ def _find_header(origin: Place, rows: list[list], stated: int | None) -> tuple[i
             "Choose one with header_row and last_row under [data]",
             _EXTENT,
         )
-    start, stop = anchor, anchor + 1
-    while (
-        stop - start < MAX_HEADER_ROWS - 2
-        and stop < len(kinds)
-        and _continues(rows[first + stop], table, stop, numeric)
-    ):
+    start, stop, furthest = anchor, anchor + 1, min(anchor + MAX_HEADER_ROWS - 2, len(kinds))
+    while stop < furthest and _continues(rows[first + stop], table, stop, numeric):
         stop += 1
     while start and stop - start < MAX_HEADER_ROWS and _heads(rows[first + start - 1], table, start - 1):
         start -= 1
@@ -199,12 +184,8 @@ def name_columns(head: list[list[str]], cells: Sequence, hints: Hints) -> list[C
 def _number_specimens(owns: list[str], scans: list[Scan]) -> None:
     """One header over several columns of like numbers, as a merged cell leaves it, names all of them."""
     for first in (place for place in range(len(owns) - 1) if owns[place] and not owns[place + 1]):
-        last = first
-        while (
-            last + 1 < len(owns)
-            and not owns[last + 1]
-            and are_alike(scans[first].values, scans[last + 1].values)
-        ):
+        last, values = first, scans[first].values
+        while last + 1 < len(owns) and not owns[last + 1] and are_alike(values, scans[last + 1].values):
             last += 1
         if last > first:
             owns[first : last + 1] = [f"{owns[first]} #{number}" for number in range(1, last - first + 2)]
@@ -246,9 +227,8 @@ def find_mixes(
         mixes = np.flatnonzero(has_numbers & ~repeated & ~summary)
         for row in np.flatnonzero(~repeated & ~has_numbers & texts[numeric].any(axis=0)).tolist():
             words = (as_text(columns[place].cells[row]) for place in np.flatnonzero(texts[:, row] & numeric))
-            is_heading = 2 * texts[numeric, row].sum() > numeric.sum() or any(
-                word[1:] and _is_unit(word) for word in words
-            )
+            has_unit = any(word[1:] and _is_unit(word) for word in words)
+            is_heading = has_unit or 2 * texts[numeric, row].sum() > numeric.sum()
             if len(mixes) and row < mixes[-1] and is_heading:
                 raise TableError.at(
                     origin.cell(labels[row]),
@@ -257,9 +237,7 @@ def find_mixes(
                     _EXTENT,
                 )
     kept = np.flatnonzero(has_numbers & ~repeated & ~summary)
-    if len(kept) > 3 and _is_sum(
-        [column.scan.values[kept] for column in itertools.compress(columns, numeric)]
-    ):
+    if len(kept) > 3 and _is_sum([each.scan.values[kept] for each in compress(columns, numeric)]):
         summary[kept[-1]], kept = True, kept[:-1]
     if len(kept) == len(labels):
         return kept, []
@@ -270,9 +248,8 @@ def find_mixes(
         "totals, statistics or remarks": summary & ~repeated,
         "no numbers": ~has_numbers & ~blank & ~repeated & ~summary,
     }
-    return kept, [
-        note for why, rows in reasons.items() for note in skipped(origin, labels, np.flatnonzero(rows), why)
-    ]
+    notes = (skipped(origin, labels, np.flatnonzero(rows), why) for why, rows in reasons.items())
+    return kept, [note for some in notes for note in some]
 
 
 def _repeated_headers(columns: list[Column], worded: Ints, head: list[list[str]]) -> list[int]:
@@ -308,12 +285,8 @@ def _summaries(columns: list[Column], kinds: np.ndarray, numeric: Bools, has_num
     for row, (position, match) in labelled.items():
         leads = (kinds[:position, row] == BLANK).all()
         gaps = (kinds[always, row] == BLANK).any()
-        if (
-            numeric[position]
-            or gaps
-            or (leads and match[1])
-            or (row > last and (leads or match[1]) and match[0] not in inside)
-        ):
+        trails = row > last and (leads or match[1]) and match[0] not in inside
+        if numeric[position] or gaps or (leads and match[1]) or trails:
             found_rows.append(row)
     return found_rows
 

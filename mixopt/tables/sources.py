@@ -22,13 +22,11 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # the content decides, since 
 def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            too_large = path.stat().st_size > MAX_BYTES
-            content = (
-                b"" if too_large else file.read(path.stat().st_size + 1 if path.is_file() else MAX_BYTES + 1)
-            )
+            size = path.stat().st_size
+            content = b"" if size > MAX_BYTES else file.read(1 + (size if path.is_file() else MAX_BYTES))
     except (OSError, ValueError) as error:
         raise FileError.at(path, getattr(error, "strerror", error)) from None
-    if too_large or len(content) > MAX_BYTES:
+    if max(size, len(content)) > MAX_BYTES:
         raise _too_large(Place(str(path)))
     return content
 
@@ -80,18 +78,14 @@ def open_file(
             ["sheet"],
         )
     others = [name for name, value in merits.items() if name != best.name and value >= 0]
-    note = Note(
-        f"Read sheet '{best.name}' and not {', '.join(map(repr, others))}.", "sheet-chosen", best.origin
-    )
-    return [best], [note] if others else []
+    text = f"Read sheet '{best.name}' and not {', '.join(map(repr, others))}."
+    return [best], [Note(text, "sheet-chosen", best.origin)] if others else []
 
 
 def open_frame(frame: pd.DataFrame, hints: Hints) -> Sheet:
     check_size(FRAME, 1, frame.shape[1])
     levels = [frame.columns.get_level_values(level).tolist() for level in range(frame.columns.nlevels)]
-    head = [
-        ["" if str(name).startswith("Unnamed: ") else as_text(name) for name in level] for level in levels
-    ]
+    head = [["" if str(name).startswith("Unnamed: ") else as_text(name) for name in row] for row in levels]
     kinds = [dtype.kind if isinstance(dtype, np.dtype) else "O" for dtype in frame.dtypes.tolist()]
     cells: list
     if set(kinds) <= set("fiu"):
@@ -102,12 +96,8 @@ def open_frame(frame: pd.DataFrame, hints: Hints) -> Sheet:
             for kind, (_, column) in zip(kinds, frame.items(), strict=True)
         ]
     columns = name_columns(head, cells, hints)
-    if (
-        len(head) == 1
-        and len(frame) > 1
-        and set(kinds) == {"O"}
-        and all(each.scan.kinds[0] for each in columns)
-    ):
+    is_untyped = len(head) == 1 and len(frame) > 1 and set(kinds) == {"O"}
+    if is_untyped and all(each.scan.kinds[0] for each in columns):
         # Its first row holds no number: units, or the header itself under a title that pandas took for one.
         sheet = lay_out(Grid(FRAME, [head[0], *map(list, zip(*cells, strict=True))]), hints, frame.index)
         return replace(sheet, usual_decimal=".")

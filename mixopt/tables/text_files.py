@@ -30,9 +30,8 @@ def read_text(origin: Place, content: bytes) -> Grid:
     try:
         rows.extend(_split(text, separator, strict=True))
     except csv.Error:
-        raise TableError.at(
-            origin.cell(len(rows) + 1), 'a quotation mark (") is out of place or never closed'
-        ) from None
+        place = origin.cell(len(rows) + 1)
+        raise TableError.at(place, 'a quotation mark (") is out of place or never closed') from None
     width = max(map(len, rows), default=0)
     check_size(origin, len(rows), width)
     if len(rows) < lines:
@@ -52,9 +51,8 @@ def _decode(origin: Place, content: bytes) -> str:
 
 
 def _split(text: str, separator: str, strict: bool = False) -> Iterator[list[str]]:
-    return csv.reader(
-        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict
-    )
+    lines = io.StringIO(text, newline="")
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def _find_separator(sample: str) -> str:
@@ -62,9 +60,8 @@ def _find_separator(sample: str) -> str:
 
     def numbers(separator: str) -> int:
         rows = itertools.islice(_split(sample, separator), 100)
-        return sum(
-            read_cell(cell).kind == NUMBER for row in rows if len(row) > 1 for cell in row[:MAX_COLUMNS]
-        )
+        cells = (cell for row in rows if len(row) > 1 for cell in row[:MAX_COLUMNS])
+        return sum(read_cell(cell).kind == NUMBER for cell in cells)
 
     present = [separator for separator in SEPARATORS if separator in sample]
     if len(present) == 1:
@@ -79,6 +76,5 @@ def _check_quotes(origin: Place, rows: list[list], separator: str, width: int) -
             if ("\n" in cell or "\r" in cell) and cell.count(separator) >= width - 1:
                 pieces = [read_cell(piece).kind for piece in cell.split(separator)]
                 if 2 * pieces.count(NUMBER) >= width - 2 and NUMBER in pieces:
-                    raise TableError.at(
-                        origin.cell(number), 'a stray quotation mark (") joins it to the next rows'
-                    )
+                    cause = 'a stray quotation mark (") joins it to the next rows'
+                    raise TableError.at(origin.cell(number), cause)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-from mixopt.errors import MixoptError, Place, did_you_mean
+from mixopt.errors import FileError, MixoptError, Place, did_you_mean
 from mixopt.tables.cell_formats import BinaryFormats, ZippedFormats
 from mixopt.tables.grid import Grid, check_size, refusal
 
@@ -19,9 +19,8 @@ class Workbook:
         self.origin = origin
         self._cells = 0  # of the sheets read so far
         with self._reading():
-            self._formats = (
-                ZippedFormats(origin, content) if content.startswith(b"PK") else BinaryFormats(content)
-            )
+            is_zipped = content.startswith(b"PK")
+            self._formats = ZippedFormats(origin, content) if is_zipped else BinaryFormats(content)
             self._book = CalamineWorkbook.from_filelike(io.BytesIO(content))
             sheets = [each for each in self._book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
         if len(sheets) > MAX_SHEETS:
@@ -74,7 +73,5 @@ class Workbook:
         except (MixoptError, KeyboardInterrupt, SystemExit):
             raise
         except BaseException as error:  # a panic in the library's Rust code is no Exception
-            raise refusal(
-                self.origin,
-                f"cannot be opened as a workbook; it may be damaged or have a password ({error!s:.100})",
-            ) from None
+            fault = f"cannot be opened as a workbook; it may be damaged or have a password ({error!s:.100})"
+            raise FileError(f"{self.origin} {fault}", self.origin) from None

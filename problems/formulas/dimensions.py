@@ -59,9 +59,8 @@ class Dimensions:
         if name in _MASSES:
             return {"kg/m3" if problem.basis == "volume" else "parts": 1}
         if name in ("co2", "cost", "volume", "mol", *ELEMENTS):
-            return {
-                " mol" if name in ELEMENTS else f" {name}": 1
-            }  # the space keeps them apart from users' units
+            # The space keeps them apart from users' units.
+            return {" mol" if name in ELEMENTS else f" {name}": 1}
         return {"na2o_dose": {"%": 1.0}, "silica_modulus": {}}.get(name)
 
     def _common(self, terms: list[ast.expr]) -> Powers | None:

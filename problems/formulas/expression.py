@@ -1,10 +1,10 @@
 """Formulas as trees, kept in a form that shows when they are linear or a ratio of linear sums."""
 
-import itertools
 import math
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import product
 
 from mixopt.errors import FormulaError
 
@@ -120,9 +120,8 @@ def apply(name: str, *arguments: Expression) -> Sum:
         try:
             return number(OPERATIONS[name](*values))
         except (ValueError, OverflowError):
-            raise FormulaError(
-                f"{name}({', '.join(f'{value:g}' for value in values)}) has no value"
-            ) from None
+            listed = ", ".join(f"{value:g}" for value in values)
+            raise FormulaError(f"{name}({listed}) has no value") from None
     if name == "multiply" and values[0] is not None:
         return scale(arguments[1], values[0])
     if name in ("multiply", "divide") and values[1] is not None:
@@ -176,29 +175,21 @@ def cautious(expression: Expression, side: int) -> Sum:
 def _worst(term: Expression, side: int) -> Expression:
     if isinstance(term, Reading):
         return replace(term, side=side)
-    uncertain = readings(term)
+    uncertain, extreme = readings(term), "max" if side > 0 else "min"
     if len(uncertain) > MAX_UNCERTAIN:
         raise FormulaError(f"at most {MAX_UNCERTAIN} responses can be multiplied or divided together")
-    corners = [
-        substitute(
-            term, {reading: replace(reading, side=end) for reading, end in zip(uncertain, ends, strict=True)}
-        )
-        for ends in itertools.product((-1, 1), repeat=len(uncertain))
-    ]
+    bounds = [[replace(reading, side=end) for end in (-1, 1)] for reading in uncertain]
+    corners = [substitute(term, dict(zip(uncertain, ends, strict=True))) for ends in product(*bounds)]
     while len(corners) > 1:
-        corners = [
-            apply("max" if side > 0 else "min", *pair)
-            for pair in zip(corners[::2], corners[1::2], strict=True)
-        ]
+        corners = [apply(extreme, *corners[i : i + 2]) for i in range(0, len(corners), 2)]
     return corners[0]
 
 
 def linear_pieces(expression: Expression) -> list[Sum] | None:
     """Linear sums whose maximum is the expression, or None if it is not convex and piecewise linear."""
     total = as_sum(expression)
-    pieces = [
-        weighted([*(pair for pair in total.terms if isinstance(pair[0], Variable)), (ONE, total.constant)])
-    ]
+    linear = tuple(pair for pair in total.terms if isinstance(pair[0], Variable))
+    pieces = [weighted([*linear, (ONE, total.constant)])]
     for term, weight in total.terms:
         if isinstance(term, Variable):
             continue

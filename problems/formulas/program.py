@@ -18,9 +18,7 @@ class Program:
     """Call it on an array of shape (rows, inputs) for one of shape (rows, outputs). Shared parts are computed once."""
 
     def __init__(self, outputs: Sequence[Expression], inputs: Sequence[str | Reading]) -> None:
-        self._columns = {
-            Variable(name) if isinstance(name, str) else name: i for i, name in enumerate(inputs)
-        }
+        self._columns = {Variable(key) if isinstance(key, str) else key: i for i, key in enumerate(inputs)}
         self._registers: dict[Expression, int] = {}
         self._steps: list[tuple[int, int, int, int]] = []
         self._numbers: list[tuple[float, float]] = []
@@ -46,9 +44,8 @@ class Program:
             steps = [(_CODES[node.name], arguments[0], arguments[-1], 0.0)]
         elif isinstance(node, Sum):
             terms = [(self._emit(term), weight) for term, weight in node.terms]
-            steps = [(ADD if i else START, a, a, weight) for i, (a, weight) in enumerate(terms)] or [
-                (FILL, 0, 0, 0.0)
-            ]
+            steps = [(ADD if i else START, a, a, weight) for i, (a, weight) in enumerate(terms)]
+            steps = steps or [(FILL, 0, 0, 0.0)]
         else:
             steps = [(LOAD, 0, self._columns[node], 0.0)]
         target = self._registers[node] = len(self._registers)

@@ -1,6 +1,7 @@
 """Sums over a problem's materials: binder, oxides, moles, volume, CO2 and the rest."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import partial
 
 from mixopt.errors import FormulaError, did_you_mean
 from mixopt.problems.chemistry import ANALYSIS, ELEMENTS, K2O_AS_NA2O, molar_mass
@@ -46,10 +47,8 @@ class Quantities:
         return ex.number(value)
 
     def total(self, key: str, part: Part, operation: str = "multiply") -> Sum:
-        terms = (
-            (ex.apply(operation, Variable(name), self.property(name, key)), s) for name, s in part.items()
-        )
-        return ex.weighted(terms)
+        terms = (ex.apply(operation, Variable(name), self.property(name, key)) for name in part)
+        return ex.weighted(zip(terms, part.values(), strict=True))
 
     def oxide(self, oxide: str, part: Part | None = None) -> Sum:
         """In kg. Aggregates count only when they are asked for."""
@@ -59,7 +58,7 @@ class Quantities:
         """Of an oxide or an element."""
         oxides = ELEMENTS.get(name, {name: 1})
         return ex.weighted(
-            (self.oxide(oxide, part), atoms / molar_mass(oxide)) for oxide, atoms in oxides.items()
+            (self.oxide(each, part), atoms / molar_mass(each)) for each, atoms in oxides.items()
         )
 
     def factor_sum(self, name: str, part: Part | None = None) -> Sum:
@@ -71,24 +70,19 @@ class Quantities:
         """Every built-in name of the formula language."""
         activators = self.of_kinds(["activator"])
 
-        def bind(function: Callable[..., Sum], argument: object) -> Callable[[], Sum]:
-            return lambda: function(argument)
+        def silica_modulus() -> Sum:
+            silica, soda, potash = (self.moles(oxide, activators) for oxide in ("SiO2", "Na2O", "K2O"))
+            return ex.apply("divide", silica, ex.add(soda, potash))
 
         return {
-            **{name: bind(self.mass, self.of_kinds(kinds)) for name, kinds in GROUPS.items()},
-            **{name: bind(self.factor_sum, name) for name in ("volume", "co2", "cost")},
-            **{name: bind(self.oxide, name) for name in ANALYSIS if name != "other"},
-            **{name: bind(self.moles, name) for name in ELEMENTS},
-            "total_water": lambda: self.oxide("H2O"),
-            "na2o_equivalent": lambda: ex.weighted(
-                [(self.oxide("Na2O"), 1), (self.oxide("K2O"), K2O_AS_NA2O)]
-            ),
+            **{name: partial(self.mass, self.of_kinds(kinds)) for name, kinds in GROUPS.items()},
+            **{name: partial(self.factor_sum, name) for name in ("volume", "co2", "cost")},
+            **{name: partial(self.oxide, name) for name in ANALYSIS if name != "other"},
+            **{name: partial(self.moles, name) for name in ELEMENTS},
+            "total_water": partial(self.oxide, "H2O"),
+            "na2o_equivalent": lambda: ex.add(self.oxide("Na2O"), ex.scale(self.oxide("K2O"), K2O_AS_NA2O)),
             "na2o_dose": lambda: ex.apply(
                 "divide", ex.scale(self.oxide("Na2O", activators), 100), self.mass(self.of_kinds(BINDER))
             ),
-            "silica_modulus": lambda: ex.apply(
-                "divide",
-                self.moles("SiO2", activators),
-                ex.add(self.moles("Na2O", activators), self.moles("K2O", activators)),
-            ),
+            "silica_modulus": silica_modulus,
         }

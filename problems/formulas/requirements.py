@@ -5,7 +5,7 @@ import itertools
 from dataclasses import dataclass
 from functools import cached_property
 
-from mixopt.errors import FormulaError, ProblemError, did_you_mean
+from mixopt.errors import FormulaError, Place, ProblemError, did_you_mean
 from mixopt.problems.formulas import expression as ex
 from mixopt.problems.formulas import syntax
 from mixopt.problems.formulas.expression import Reading, Sum, Variable
@@ -111,10 +111,9 @@ def read_limit(vocabulary: Vocabulary, text: str, source: str = STATED) -> Limit
         tree = syntax.parse(text)
         if not isinstance(tree, ast.Compare):
             raise FormulaError("a limit is one comparison with <=, >= or ==, or a chain such as 1 <= x <= 2")
-        sides = [
-            (syntax.unparse(node), vocabulary.lower(node, tree)) for node in (tree.left, *tree.comparators)
-        ]
-        _check_percents(vocabulary, [tree.left, *tree.comparators], [value for _, value in sides])
+        nodes = [tree.left, *tree.comparators]
+        sides = [(syntax.unparse(node), vocabulary.lower(node, tree)) for node in nodes]
+        _check_percents(vocabulary, nodes, [value for _, value in sides])
         comparisons = []
         for operator, (left, right) in zip(tree.ops, itertools.pairwise(sides), strict=True):
             if (sign := _SIGNS.get(type(operator))) is None:
@@ -146,7 +145,7 @@ def stated_limits(vocabulary: Vocabulary) -> list[Limit]:
     limits = [read_limit(vocabulary, text, source) for text, source in texts]
     if (change := problem.search.max_change) is not None:
         if (baseline := baseline_mix(problem)) is None:
-            raise FormulaError("search.max_change needs a [baseline] mix")
+            raise ProblemError("search.max_change needs a [baseline] mix", Place(key="search.max_change"))
         for name in problem.materials:
             low, high = baseline[name] * (1 - change), baseline[name] * (1 + change)
             limits.append(between(name, ex.as_sum(Variable(name)), low, high, BASELINE))
@@ -163,20 +162,16 @@ def _standard_limits(problem: Specification) -> list[tuple[str, str]]:
         hint = did_you_mean(standard.response, problem.responses)
         raise ProblemError.at("standard.response", f"there is no response '{standard.response}'{hint}")
     if response is not None and response.specimen is None:
-        raise ProblemError.at(
-            f"responses.{standard.response}",
-            'under a standard, say how it was tested: specimen = "cylinder" or "cube"',
-        )
+        cause = 'under a standard, say how it was tested: specimen = "cylinder" or "cube"'
+        raise ProblemError.at(f"responses.{standard.response}", cause)
     kinds = {name: material.kind for name, material in problem.materials.items()}
     limits = standard.limits(kinds, response.specimen if response else None, problem.age)
     if needed := standard.air():
-        percent, exposure = needed
+        percent, source = needed[0], f"{standard.code} {needed[1]}"
         if (air := problem.air_content).stated:
-            limits.append((f"{air.variable} >= {percent:g}", f"{standard.code} {exposure}"))
+            limits.append((f"{air.variable} >= {percent:g}", source))
         elif 100 * air.fraction < percent - 1e-9:
-            raise ProblemError.at(
-                "air", f"{standard.code} {exposure} needs {percent:g}% air, or {percent / 100:g}"
-            )
+            raise ProblemError.at("air", f"{source} needs {percent:g}% air, or {percent / 100:g}")
     return limits
 
 
@@ -199,15 +194,12 @@ def all_limits(vocabulary: Vocabulary, with_volume: bool = True) -> list[Limit]:
     limits = stated_limits(vocabulary)
     if problem.basis == "volume" and with_volume and problem.materials:
         with reading("basis", "volume"):
-            limits.append(
-                between("volume + air", filled_volume(vocabulary, problem.air_content.fraction), 1, 1, VOLUME)
-            )
-    ranges = {
-        name: each.range for group in (problem.materials, problem.conditions) for name, each in group.items()
-    }
-    return limits + [
-        between(name, ex.as_sum(Variable(name)), *ends, RANGE) for name, ends in ranges.items() if ends
-    ]
+            volume = filled_volume(vocabulary, problem.air_content.fraction)
+            limits.append(between("volume + air", volume, 1, 1, VOLUME))
+    for name, each in (problem.materials | problem.conditions).items():
+        if each.range:
+            limits.append(between(name, ex.as_sum(Variable(name)), *each.range, RANGE))
+    return limits
 
 
 def baseline_mix(problem: Specification) -> dict[str, float] | None:
@@ -223,9 +215,8 @@ def baseline_mix(problem: Specification) -> dict[str, float] | None:
             if name in conditions and conditions[name].choices:
                 mix[name] = encode(value)
             else:
-                mix[name] = in_unit(
-                    value, "kg/m3" if name in problem.materials else conditions[name].unit or "kg"
-                )
+                unit = "kg/m3" if name in problem.materials else conditions[name].unit or "kg"
+                mix[name] = in_unit(value, unit)
             if name in problem.materials and mix[name] < 0:
                 raise FormulaError("an amount cannot be negative")
     if missing := [name for name in conditions if name not in mix]:

@@ -46,9 +46,8 @@ class Vocabulary:
         self.recorded = set(recorded)
         self.quantities = Quantities(problem.materials, self.recorded)
         self.built_in = self.quantities.named()
-        self.chosen: list[
-            tuple[str, float | str]
-        ] = []  # each category and label that a formula has asked about
+        # Each category and label that a formula has asked about.
+        self.chosen: list[tuple[str, float | str]] = []
         self._open: list[str] = []
         self._size = 0
         self._units: list[str] = []
@@ -59,13 +58,9 @@ class Vocabulary:
 
     def model_inputs(self, formulas: Sequence[str], reading: Reading) -> list[Sum]:
         """A model's inputs at the reading's conditions. A category on its own stands for its code."""
-        at: dict[ex.Expression, Sum] = {
-            Variable(name): ex.number(encode(value)) for name, value in reading.at
-        }
+        at: dict[ex.Expression, Sum] = {Variable(key): ex.number(encode(value)) for key, value in reading.at}
         place = f"responses.{reading.response}.inputs"
-        lowered = (
-            Variable(text) if text in self.conditions else self.formula(text, place) for text in formulas
-        )
+        lowered = (Variable(f) if f in self.conditions else self.formula(f, place) for f in formulas)
         return [ex.substitute(expression, at) for expression in lowered]
 
     def lower(self, node: ast.expr, context: ast.expr | None = None) -> Sum:
@@ -108,15 +103,12 @@ class Vocabulary:
             case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=operand):
                 return ex.scale(self._lower(operand), -1 if isinstance(sign, ast.USub) else 1)
             case ast.BinOp(left=left, op=ast.Add() | ast.Sub() as sign, right=right):
-                return (ex.add if isinstance(sign, ast.Add) else ex.subtract)(
-                    self._lower(left), self._lower(right)
-                )
+                combine = ex.add if isinstance(sign, ast.Add) else ex.subtract
+                return combine(self._lower(left), self._lower(right))
             case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
                 return ex.apply(_OPERATORS[type(op)], self._lower(left), self._lower(right))
-            case ast.Call(func=ast.Name(id=name), args=[], keywords=keywords) if (
-                name in self.problem.responses
-            ):
-                return self._reading(name, keywords)
+            case ast.Call(func=ast.Name(id=name), args=[], keywords=at) if name in self.problem.responses:
+                return self._reading(name, at)
             case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
                 return self._call(name, arguments)
             case ast.Compare():
@@ -131,9 +123,7 @@ class Vocabulary:
                     f"'{spelling}' is not a known unit; to multiply, write {value:g} * {spelling}"
                 )
             raise FormulaError(f"'{text[:60]}' is not a number with a unit")
-        targets = {
-            known.name for name in self._units if (known := find_unit(name)) and known.base == unit.base
-        }
+        targets = {each.name for each in map(find_unit, self._units) if each and each.base == unit.base}
         if len(targets) > 1:
             raise FormulaError(f"it mixes {' and '.join(sorted(targets))}")
         on_volume = self.problem.basis == "volume"
@@ -199,10 +189,8 @@ class Vocabulary:
     def _part(self, nodes: list[ast.expr]) -> Part | None:
         if not nodes:
             return None
-        recorded, self.recorded = (
-            self.recorded,
-            set(),
-        )  # `binder` names materials here, even if a column holds it
+        # `binder` names materials here, even if a column holds it.
+        recorded, self.recorded = self.recorded, set()
         try:
             total = self._lower(nodes[0])
         finally:
@@ -251,6 +239,5 @@ class Vocabulary:
             raise FormulaError(f"name the condition, as in {name}(age=7)")
         if name in (*FUNCTIONS, "volume", "co2", "cost"):
             raise FormulaError(f"{name}() does not take these arguments")
-        raise FormulaError(
-            f"unknown function '{name}'{did_you_mean(name, [*FUNCTIONS, *self.problem.responses])}"
-        )
+        hint = did_you_mean(name, [*FUNCTIONS, *self.problem.responses])
+        raise FormulaError(f"unknown function '{name}'{hint}")

@@ -1,6 +1,6 @@
 """Limits as rows of a linear system, and linear programs over such rows, on HiGHS."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import highspy
@@ -44,11 +44,8 @@ class Space:
 
     def linear(self, expression: Expression) -> Row | None:
         total = ex.substitute(expression, self.fixed)
-        return (
-            self.row(total)
-            if ex.is_linear(total) and self.categories.isdisjoint(ex.variables(total))
-            else None
-        )
+        is_linear = ex.is_linear(total) and self.categories.isdisjoint(ex.variables(total))
+        return self.row(total) if is_linear else None
 
     def linearise(self, comparison: Comparison) -> tuple[list[Row], list[Row]] | None:
         """Rows equal to the comparison, and rows that keep its denominator above zero. None if it is not linear."""
@@ -64,10 +61,10 @@ class Space:
         signed = any(guard.most < 0 or (guard.weights > 0).any() for guard in guards)
         if signed or not self.amounts.issuperset(ex.variables(bottom)):
             return None  # multiplying through by it could turn the comparison round
-        return [self.row(piece, equal, is_ratio) for piece in pieces], [
-            Row(guard.weights, guard.most - LEAST_DENOMINATOR * np.abs(guard.weights).max())
-            for guard in guards
+        guards = [
+            Row(row.weights, row.most - LEAST_DENOMINATOR * np.abs(row.weights).max()) for row in guards
         ]
+        return [self.row(piece, equal, is_ratio) for piece in pieces], guards
 
     def program(self, rows: Iterable[Row]) -> "LinearProgram":
         rows = list(rows)
@@ -121,7 +118,3 @@ class LinearProgram:
 
     def any_point(self) -> Floats | None:
         return self.minimise(np.zeros(len(self._columns)))
-
-
-def flatten(groups: Iterable[Sequence[Row]]) -> list[Row]:
-    return [row for group in groups for row in group]

@@ -38,9 +38,8 @@ class Polytope:
         self.program = LinearProgram(A, np.where(equal, b, -np.inf), b, lower, upper)
         corners = self._extremes(lower, upper)
         self.least, self.most = corners.min(axis=0), corners.max(axis=0)
-        width = np.where(
-            self.most - self.least > 1e-8 * np.abs(corners).max(axis=0) + 1e-10, self.most - self.least, 0
-        )
+        span = self.most - self.least
+        width = np.where(span > 1e-8 * np.abs(corners).max(axis=0) + 1e-10, span, 0)
         for end in (lower, upper):  # the rows press some variables against a bound
             pinned = (width == 0) & (np.abs(self.least - end) < 1e-8)
             lower[pinned] = upper[pinned] = end[pinned]
@@ -87,9 +86,8 @@ class Polytope:
         """More corners, so that their mean is off every face; and the inequalities that have no room at all."""
         flat = np.zeros(len(b), dtype=bool)
         for row in np.flatnonzero(~equal):
-            if (b[row] - corners @ A[row]).max() < 1e-7 and (
-                point := self.program.minimise(A[row])
-            ) is not None:
+            is_tight = (b[row] - corners @ A[row]).max() < 1e-7
+            if is_tight and (point := self.program.minimise(A[row])) is not None:
                 corners, flat[row] = np.vstack([corners, point]), b[row] - point @ A[row] < 1e-7
         return corners, flat
 
@@ -143,19 +141,16 @@ class Polytope:
     @cached_property
     def _stepped_points(self) -> Floats:
         """Points on the steps from integer programs, for when rounding finds none."""
-        points = [
-            self.best_on_steps(cost) for cost in np.random.default_rng(0).normal(size=(8, len(self.steps)))
-        ]
-        return np.array(points)
+        costs = np.random.default_rng(0).normal(size=(8, len(self.steps)))
+        return np.array([self.best_on_steps(each) for each in costs])
 
     def best_on_steps(self, costs: Floats) -> Floats:
         unit, first = np.where(self.steps > 0, self.steps, 1), self.equalities
         band = self.play(self.least)[:first]
         least, most = np.full(len(self.b), -np.inf), self.b.copy()
         least[:first], most[:first] = self.b[:first] - band, self.b[:first] + band
-        lower, upper = (
-            np.where(self.steps > 0, np.rint(end / unit), end) for end in (self.lower, self.upper)
-        )
+        ends = np.array([self.lower, self.upper])
+        lower, upper = np.where(self.steps > 0, np.rint(ends / unit), ends)
         point = LinearProgram(self.A * unit, least, most, lower, upper, self.steps > 0).minimise(costs * unit)
         if point is None:
             raise OffSteps

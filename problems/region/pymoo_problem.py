@@ -47,9 +47,8 @@ class MixProblem(Problem):
         values = np.nan_to_num(self.evaluator(X), nan=1e30, posinf=1e30, neginf=1e30)
         undefined = (values >= 1e30).any(axis=1)
         out["F"] = values[:, : self.n_obj]
-        out["G"] = np.column_stack(
-            [values[:, self.n_obj :], np.where(undefined, 1e30, self.polytope.excess(X))]
-        )
+        outside = np.where(undefined, 1e30, self.polytope.excess(X))
+        out["G"] = np.column_stack([values[:, self.n_obj :], outside])
 
 
 class FeasibleSampling(Sampling):

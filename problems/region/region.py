@@ -7,7 +7,7 @@ import numpy as np
 
 from mixopt.errors import FormulaError, InfeasibleError, Place, ProblemError
 from mixopt.problems.formulas import expression as ex
-from mixopt.problems.formulas.expression import Sum, Variable
+from mixopt.problems.formulas.expression import Expression, Sum, Variable
 from mixopt.problems.formulas.requirements import Comparison, Limit
 from mixopt.problems.formulas.vocabulary import reading
 from mixopt.problems.region.conflicts import explain_empty
@@ -20,14 +20,9 @@ from mixopt.surrogates.arrays import Floats
 
 def space_of(problem: Specification) -> Space:
     fixed = problem.fixed_conditions
-    return Space(
-        problem.variables,
-        frozenset(problem.materials),
-        {Variable(name): ex.number(value) for name, value in fixed.items()},
-        frozenset(
-            name for name, condition in problem.conditions.items() if condition.choices and name not in fixed
-        ),
-    )
+    values: dict[Expression, Expression] = {Variable(name): ex.number(value) for name, value in fixed.items()}
+    categories = {name for name, each in problem.conditions.items() if each.choices and name not in fixed}
+    return Space(problem.variables, frozenset(problem.materials), values, frozenset(categories))
 
 
 class Region:
@@ -53,7 +48,7 @@ class Region:
             raise explain_empty(self.space, limits)
 
         lower = np.array(
-            [fixed.get(name, 0.0 if name in problem.materials else -np.inf) for name in self.names]
+            [fixed.get(name, 0.0 if name in self.space.amounts else -np.inf) for name in self.names]
         )
         upper, choices = np.array([fixed.get(name, np.inf) for name in self.names]), np.zeros(len(self.names))
         for j, options in self.options.items():
@@ -61,17 +56,13 @@ class Region:
         try:
             self.polytope = Polytope(rows, lower, upper, self._steps(rows), choices)
             for limit in limits:
-                self.check_denominators(
-                    [side for each in limit.comparisons for side in (each.quantity, each.bound)],
-                    limit.source,
-                    limit.text,
-                )
+                sides = [side for each in limit.comparisons for side in (each.quantity, each.bound)]
+                self.check_denominators(sides, limit.source, limit.text)
             self.polytope.repair(self.polytope.corners, np.random.default_rng(0))
         except Unbounded as error:
             names = ", ".join(dict.fromkeys(self.names[j] for j in error.args[0]))
-            raise ProblemError(
-                f"nothing bounds {names}: give each a range, or add a limit that sets the mix's size"
-            ) from None
+            advice = "give each a range, or add a limit that sets the mix's size"
+            raise ProblemError(f"nothing bounds {names}: {advice}") from None
         except OffSteps:
             raise self._off_steps(rows) from None
 
@@ -97,22 +88,15 @@ class Region:
             elif entry.step is not None or not problem.search.round:
                 steps[j] = entry.step or 0
             else:  # three or four digits of its range
-                ends = [
-                    row.most / row.weights[j]
-                    for row in rows
-                    if row.weights[j] and np.count_nonzero(row.weights) == 1
-                ]
-                width = np.ptp(ends) if ends else 0
+                alone = [row for row in rows if row.weights[j] and np.count_nonzero(row.weights) == 1]
+                width = np.ptp([row.most / row.weights[j] for row in alone]) if alone else 0
                 steps[j] = 10.0 ** math.floor(math.log10(width) - 2) if width > 0 else 0
                 steps[j] = 1 if name == problem.age and width >= 3 else steps[j]
         return steps
 
     def _off_steps(self, rows: list[Row]) -> InfeasibleError:
-        steps = [
-            f"{name} in steps of {step:g}"
-            for name, step in zip(self.names, self._steps(rows), strict=True)
-            if step
-        ]
+        sizes = zip(self.names, self._steps(rows), strict=True)
+        steps = [f"{name} in steps of {step:g}" for name, step in sizes if step]
         message = f"mixes meet the limits, but none was found with {', '.join(steps)}; use finer steps or wider limits"
         return InfeasibleError(message, steps)
 
@@ -122,9 +106,7 @@ class Region:
             floors = ex.linear_pieces(ex.scale(denominator, -1)) or []
             for row in filter(None, map(self.space.linear, floors)):
                 size = LEAST_DENOMINATOR * np.abs(row.weights).max() / 2
-                ends = np.sort(
-                    [row.weights * self.polytope.least, row.weights * self.polytope.most], axis=0
-                ).sum(axis=1)
+                ends = np.sort(row.weights * [self.polytope.least, self.polytope.most], axis=0).sum(axis=1)
                 if not ends[0] - size <= row.most <= ends[1] + size:
                     continue
                 low, high = (row.weights @ self.extreme(sign * row.weights) for sign in (1, -1))
@@ -162,9 +144,7 @@ class Region:
         polytope = self.polytope
         # Rounded mixes meet equalities only nearly.
         room = 0.01 * np.abs(polytope.most) + polytope.steps + 1e-6
-        ends = (
-            np.maximum(polytope.lower, polytope.least - room),
-            np.minimum(polytope.upper, polytope.most + room),
-        )
-        box = {name: (float(low), float(high)) for name, low, high in zip(self.names, *ends, strict=True)}
+        least = np.maximum(polytope.lower, polytope.least - room).tolist()
+        most = np.minimum(polytope.upper, polytope.most + room).tolist()
+        box = {name: (low, high) for name, low, high in zip(self.names, least, most, strict=True)}
         return box | {self.names[j]: (options.min(), options.max()) for j, options in self.options.items()}

@@ -86,10 +86,8 @@ def blank_network(sizes: list[int]) -> tuple[Floats, Network]:
     ends = np.cumsum([np.prod(shape) for shape in shapes])
     flat = np.zeros(ends[-1])
     views = tuple(part.reshape(shape) for part, shape in zip(np.split(flat, ends[:-1]), shapes, strict=True))
-    norms = views[2 * layers :]
-    return flat, Network(
-        views[:layers], views[layers : 2 * layers], "relu", norms[: layers - 1], norms[layers - 1 :]
-    )
+    gains, shifts = views[2 * layers : 3 * layers - 1], views[3 * layers - 1 :]
+    return flat, Network(views[:layers], views[layers : 2 * layers], "relu", gains, shifts)
 
 
 def backpropagate(network: Network, X: Floats, y: Floats, masks: Floats, slopes: Network) -> float:

@@ -1,11 +1,14 @@
 """Our Gaussian process as a scikit-learn estimator."""
 
+from dataclasses import dataclass
+
 from mixopt.surrogates.estimators.compiled import CompiledRegressor
 from mixopt.surrogates.estimators.process_fit import Prior, Process
 from mixopt.surrogates.predictors.base import Predictor
 from mixopt.surrogates.samples import Samples
 
 
+@dataclass(eq=False, repr=False)
 class GaussianProcess(CompiledRegressor):
     """A Matern kernel over a trend, on a learnt power of the response.
 
@@ -14,10 +17,9 @@ class GaussianProcess(CompiledRegressor):
     noise of one test.
     """
 
-    def __init__(self, rough: bool = False, relevance: float = 0.8, random_state: int | None = 0) -> None:
-        self.rough = rough
-        self.relevance = relevance
-        self.random_state = random_state
+    rough: bool = False
+    relevance: float = 0.8
+    random_state: int | None = 0
 
     def _train(self, samples: Samples) -> Predictor:
         self._require(relevance=(0, 3))

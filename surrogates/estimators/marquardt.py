@@ -46,9 +46,8 @@ class MarquardtNetwork(CompiledRegressor):
     random_state: int | None = 0
 
     def _train(self, samples: Samples) -> Network:
-        self._require(
-            max_hidden=(1, 201), decay=(0, np.inf), validation_fraction=(0, 1), max_steps=(1, np.inf)
-        )
+        self._require(max_hidden=(1, 201), decay=(0, np.inf))
+        self._require(validation_fraction=(0, 1), max_steps=(1, np.inf))
         if self.hidden is not None:
             self._require(hidden=(1, 201))
         rng = np.random.default_rng(self.random_state)
@@ -62,9 +61,7 @@ class MarquardtNetwork(CompiledRegressor):
 
         widths = range(1, self.max_hidden + 1) if self.hidden is None else [self.hidden]
         live = np.r_[varies(samples.X), True]
-        trained = [
-            self._descend(_initial(width, live, rng), sample, validation, self.max_steps) for width in widths
-        ]
+        trained = [self._descend(_initial(w, live, rng), sample, validation, self.max_steps) for w in widths]
         errors = np.array([[_rmse(weights, rows) for rows in (sample, validation)] for weights in trained])
         self.sweep_ = [WidthTrial(w, *map(float, e * y_spread)) for w, e in zip(widths, errors, strict=True)]
         best = int(np.argmin(errors[:, 1] + 0.25 * np.abs(errors[:, 1] - errors[:, 0])))
@@ -74,9 +71,8 @@ class MarquardtNetwork(CompiledRegressor):
         weights = self._descend(weights, Rows(design, target), Rows(design, target), self.final_steps)
 
         first, second = _layers(weights, design.shape[1])
-        self.network_ = Network(
-            (first[:, :-1].T.copy(), second[:-1, None]), (first[:, -1], second[-1:]), "tanh"
-        )
+        layers, biases = (first[:, :-1].T.copy(), second[:-1, None]), (first[:, -1], second[-1:])
+        self.network_ = Network(layers, biases, "tanh")
         return self.network_.rescaled(centre, spread, y_centre, y_spread)
 
     def _descend(self, weights: Floats, training: Rows, validation: Rows, steps: int) -> Floats:

@@ -47,6 +47,5 @@ class SupportVectors(CompiledRegressor):
         machine = compile_predictor(SVR(**self.get_params()).fit(scores, target))
         if machine is None:
             raise ValueError('kernel must be "rbf", "linear", "poly" or "sigmoid"')
-        return RescaledInputs(
-            LinkedOutput(machine, "identity", float(y_spread), float(y_centre)), centre, spread
-        )
+        in_real_units = LinkedOutput(machine, "identity", float(y_spread), float(y_centre))
+        return RescaledInputs(in_real_units, centre, spread)

@@ -41,10 +41,8 @@ class ProcessMean(
             raise ValueError("the arrays do not form a Gaussian process")
 
     def predict(self, X: Floats) -> Floats:
-        X = checked_rows(X, self.inputs)
-        return _mean(
-            X, (self.columns, self.shape, self.points, self.times, self.weights), self.time, self.rough
-        )
+        arrays = self.columns, self.shape, self.points, self.times, self.weights
+        return _mean(checked_rows(X, self.inputs), arrays, self.time, self.rough)
 
     def trend(self) -> "ProcessMean":
         """All but the Matern part."""

@@ -32,10 +32,8 @@ class TreeEnsemble(
 
     def __post_init__(self) -> None:
         # The kernels check no index, and these arrays may come from a file.
-        nodes = len(self.feature)
-        sized = self.inputs > 0 and all(
-            a.shape == (nodes,) for a in (self.threshold, self.left, self.right, self.value)
-        )
+        by_node = self.threshold, self.left, self.right, self.value
+        sized = self.inputs > 0 and all(array.shape == (len(self.feature),) for array in by_node)
         if not (sized and _well_formed(self.feature, self.left, self.right, self.roots, self.inputs)):
             raise ValueError("the nodes do not form trees")
 

@@ -38,9 +38,8 @@ def bayesian_search(space: Space, seed: int) -> Generator[Settings, float, None]
             leaders = X[rng.choice(np.argsort(y, kind="stable")[:5], CANDIDATES)]
             moves = rng.normal(size=leaders.shape) * rng.choice([0.03, 0.1, 0.25], (CANDIDATES, 1))
             candidates = np.vstack([np.clip(leaders + moves, 0, 1), rng.random(leaders.shape)])
-            candidates = candidates[
-                np.argsort(-expected_improvement(X, y, kernel, candidates), kind="stable")
-            ]
+            promise = expected_improvement(X, y, kernel, candidates)
+            candidates = candidates[np.argsort(-promise, kind="stable")]
         point = next((p for p in candidates if identity(settings_at(space, p)) not in seen), None)
         if point is None:
             return
@@ -83,9 +82,8 @@ def kernel_loss(kernel: Floats, X: Floats, y: Floats, prior: Floats) -> tuple[fl
     weights = inverse @ y
     slope = (inverse - np.outer(weights, weights)) / 2
     decay = signal * 5 / 3 * (1 + np.sqrt(5) * distance) * np.exp(-np.sqrt(5) * distance)
-    gradient = np.r_[
-        np.tensordot(slope * decay, squares), np.sum(slope * covariance), noise * np.trace(slope)
-    ]
+    by_scale = np.tensordot(slope * decay, squares)
+    gradient = np.r_[by_scale, np.sum(slope * covariance), noise * np.trace(slope)]
     away = (kernel - prior) / PRIOR_SPREAD
     return y @ weights / 2 + np.log(np.diag(root)).sum() + away @ away / 2, gradient + away / PRIOR_SPREAD
 

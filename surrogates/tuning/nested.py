@@ -60,9 +60,8 @@ def tune_nested(
         "storage": storage_folder(),
         **options,
     }
-    found = out_of_fold(
-        partial(fit_tuned, **task), samples, group_folds(samples.groups, seed), partial(tune, **task)
-    )
+    folds = group_folds(samples.groups, seed)
+    found = out_of_fold(partial(fit_tuned, **task), samples, folds, partial(tune, **task))
     return Tuned(found.whole.settings, found.predicted.astype(float), found.whole.history)
 
 

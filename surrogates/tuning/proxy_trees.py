@@ -170,13 +170,8 @@ def _grow(columns: Any, workspace: Any, rules: Rules, rng: Any) -> None:
     top = 1
     while top:
         top -= 1
-        start, end, first, last, depth = (
-            stack[top, 0],
-            stack[top, 1],
-            stack[top, 2],
-            stack[top, 3],
-            stack[top, 4],
-        )
+        start, end, first, last = stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3]
+        depth = stack[top, 4]
         side = _index(depth & 1)  # a node reads one copy of the lists and writes its children to the other
         mass = total = squares = 0.0
         for i in range(_index(start), _index(end)):

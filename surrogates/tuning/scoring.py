@@ -105,8 +105,8 @@ def library_errors(model: str, estimator: Any, samples: Samples, fold: Fold) -> 
     if model in FORESTS:
         sums = np.cumsum([tree.predict(unseen.X) for tree in fitted.estimators_], axis=0)
         stages = sums / np.arange(1, len(sums) + 1)[:, None]
+    elif model in ENSEMBLES:
+        stages = np.array(list(fitted.staged_predict(unseen.X)))
     else:
-        stages = np.array(
-            list(fitted.staged_predict(unseen.X)) if model in ENSEMBLES else [fitted.predict(unseen.X)]
-        )
+        stages = np.array([fitted.predict(unseen.X)])
     return np.array([np.mean(np.abs(stages - unseen.y), axis=1), np.mean((stages - unseen.y) ** 2, axis=1)])

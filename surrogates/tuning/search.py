@@ -101,10 +101,8 @@ def tune(
     scorer = Scorer(samples, folds, model, fixed, counts, loss, seed)
     journal = None if storage is None else Journal(Path(storage), scorer, (tuner, space, trials, finalists))
     log = _Log(scorer, journal, watch)
-    proxy = all(
-        has_proxy(model, {**fixed, **{name: axis.value(end) for name, axis in space.items()}})
-        for end in (0, 1)
-    )
+    ends = ({name: axis.value(end) for name, axis in space.items()} for end in (0, 1))
+    proxy = all(has_proxy(model, fixed | settings) for settings in ends)
     if proxy and fixed:  # proxy trees check nothing, so let the library refuse bad values
         fit_estimator(make_estimator(model, seed, **{"n_estimators": 1, **fixed}), samples)
     with single_threaded():  # the same sums, and so the same proposals, with any number of cores

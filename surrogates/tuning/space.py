@@ -29,18 +29,19 @@ class Range:
     def size(self) -> float:
         return self.high - self.low + 1 if self.whole else math.inf
 
-    def value(self, place: float) -> Any:
+    @property
+    def _ends(self) -> tuple[float, float]:
         margin = 0.5 * self.whole  # gives the two ends as wide a share as their neighbours
-        low, high = self.low - margin, self.high + margin
+        return self.low - margin, self.high + margin
+
+    def value(self, place: float) -> Any:
+        low, high = self._ends
         value = low * (high / low) ** place if self.log else low + (high - low) * place
         # Six digits, so that a setting prints exactly and does not depend on a machine's last bit.
         return min(max(round(value) if self.whole else float(f"{value:.6g}"), self.low), self.high)
 
     def place(self, value: Any) -> float:
-        margin = 0.5 * self.whole
-        low, high, value = map(
-            math.log if self.log else float, (self.low - margin, self.high + margin, value)
-        )
+        low, high, value = map(math.log if self.log else float, (*self._ends, value))
         return (value - low) / (high - low or 1)
 
 
@@ -80,11 +81,9 @@ def point_of(space: Space, settings: Settings) -> list[float]:
 
 def identity(settings: Settings) -> tuple:
     """Equal for settings that give the same model."""
-    same = dict(settings)
-    if isinstance(leaf := same.get("min_samples_leaf"), int) and isinstance(
-        same.get("min_samples_split"), int
-    ):
-        same["min_samples_split"] = max(same["min_samples_split"], 2 * leaf)  # smaller nodes cannot split
+    same, leaf, split = dict(settings), settings.get("min_samples_leaf"), settings.get("min_samples_split")
+    if isinstance(leaf, int) and isinstance(split, int):
+        same["min_samples_split"] = max(split, 2 * leaf)  # smaller nodes cannot split
     return tuple(sorted(same.items()))
 
 
@@ -102,6 +101,7 @@ def default_space(model: str, tuner: str, inputs: int) -> Space:
 
     if (model, tuner) == ("random_forest", "bas"):  # the published BAS-RF
         return {"min_samples_leaf": Range(1, 40, log=True), "n_estimators": Range(50, 200)}
+    shares = tuple(min(round((n + 0.5) / inputs, 6), 1.0) for n in range(1, inputs + 1))
     rate = Range(0.005, 1.0, log=True)
     spaces: dict[str, Space] = {
         "gradient_boosting": {**tree(30, 200, 800), "learning_rate": rate},
@@ -110,9 +110,7 @@ def default_space(model: str, tuner: str, inputs: int) -> Space:
         "xgboost": {
             "max_depth": Range(1, 30, log=True),
             # XGBoost rounds this share of the inputs down.
-            "colsample_bynode": Choice(
-                tuple(min(round((n + 0.5) / inputs, 6), 1.0) for n in range(1, inputs + 1))
-            ),
+            "colsample_bynode": Choice(shares),
             "min_child_weight": Range(1, 40, log=True),
             "n_estimators": Range(50, 500),
             "learning_rate": rate,
