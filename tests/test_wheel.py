@@ -6,6 +6,7 @@ import sys
 import zipfile
 from pathlib import Path
 
+import lazy_loader
 import pytest
 
 ROOT = Path(__file__).parents[1]
@@ -56,6 +57,8 @@ def test_the_wheel_holds_every_file_once_and_nothing_else(checkout):
 def test_an_editable_install_finds_every_folder(checkout, tmp_path):
     with build("build_editable", checkout) as wheel:
         wheel.extractall(tmp_path / "site")
+    # The one dependency that `import mixopt` needs. The other installed packages stay out of sight.
+    shutil.copytree(Path(lazy_loader.__file__).parent, tmp_path / "site" / "lazy_loader")
     for folder in LINKED:
         code = f"import site; site.addsitedir('site'); import mixopt.{folder} as found; print(found.__file__)"
         found = python(["-I", "-S", "-c", code], tmp_path).strip()

@@ -118,7 +118,7 @@ def test_a_percentage_in_xls_is_one_too(tmp_path, shown, expected):
         sheet.write(0, j, header)
         sheet.write(1, j, cell, xlwt.easyxf(num_format_str=style))
     book.save(tmp_path / "a.xls")
-    assert read(tmp_path / "a.xls", [Field("ash", "number", "%")]).frame["ash"].item() == expected
+    assert read(tmp_path / "a.xls", [Field("ash", "number", "%")]).columns["ash"].item() == expected
 
 
 def test_a_far_cell_is_refused_and_far_formatting_is_not(tmp_path):
