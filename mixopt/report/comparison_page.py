@@ -97,10 +97,8 @@ def _errors(board: pd.DataFrame, scale: Scale) -> Chart:
     places, traces = np.arange(len(board)), []
     for (key, name), colour, symbol in zip(SPLITS.items(), c.COLOURS, c.SYMBOLS, strict=False):
         if key in board:
-            errors, look = (
-                board[key].to_numpy(float),
-                {"symbol": symbol if key == "rmse" else f"{symbol}-open"},
-            )
+            errors = board[key].to_numpy(float)
+            look = {"symbol": symbol if key == "rmse" else f"{symbol}-open"}
             traces.append(c.points(errors, places, colour, 8, look, name=name, hoverinfo="x"))
     traces[0]["error_x"] = {"array": board["rmse_spread"].to_numpy(float), "thickness": 1, "width": 3}
     return c.chart(

@@ -95,12 +95,8 @@ class ZippedFormats:
     @cached_property
     def _percent_styles(self) -> set[str]:
         styles = self._tree("xl/styles.xml")
-        custom = styles.iterfind("{*}numFmts/{*}numFmt")
-        formats = {
-            "9",
-            "10",
-            *(each.get("numFmtId") for each in custom if _is_percent(each.get("formatCode", ""))),
-        }
+        codes = {f.get("numFmtId"): f.get("formatCode", "") for f in styles.iterfind("{*}numFmts/{*}numFmt")}
+        formats = {"9", "10"} | {number for number, code in codes.items() if _is_percent(code)}
         cell_styles = enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
         return {str(number) for number, style in cell_styles if style.get("numFmtId") in formats}
 
