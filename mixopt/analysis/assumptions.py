@@ -22,6 +22,11 @@ def solution_notes(task: Task, mixes: Floats, recommended: int) -> Iterator[Note
         )
         yield caution(text + kept, "workability-not-checked")
     yield from _prior_notes(task, mixes[[recommended]])
+    if trial := [name for name, each in problem.responses.items() if each.design_to == "prediction"]:
+        text = (
+            f"This is a trial mix, designed to the predicted {' and '.join(trial)} with no margin for error."
+        )
+        yield caution(text, "trial-mix")
     if task.stays_near and (held := int((task.distances(mixes) > AT_THE_EDGE).sum())):
         which = "The mix is" if len(mixes) == 1 else f"{held} of {len(mixes)} mixes are"
         text = f"{which} as far from the tested ones as stay_near_data allows; better ones may lie further."
@@ -68,9 +73,3 @@ def _prior_notes(task: Task, mix: Floats) -> Iterator[Note]:
         if model.own_mixes < FEW_MIXES:
             reason = f"you have tested {model.own_mixes or 'no'} mix{'es' * (model.own_mixes != 1)}"
         yield caution(f"The {name} rests mostly on the prior, from {source}: {reason}.", "prior", place)
-        if problem.responses[name].design_to == "prediction":
-            yield caution(
-                f"This is a trial mix, designed to the predicted {name} and not to its bound.",
-                "trial-mix",
-                place,
-            )

@@ -100,6 +100,8 @@ class _Tables:
 
     @property
     def reference(self) -> Reference | None:
+        if not all(self.task.models[each.response].surrogate.has_skill for each in self.task.readings):
+            return None
         return find_reference(self.task, self.assessment, self.baseline, self.tested)
 
     @property

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -13,12 +14,12 @@ from mixopt.data.column_matching import Field, find_columns
 from mixopt.data.dataset import UNNAMED_AGE, Dataset
 from mixopt.data.extraction import Extraction
 from mixopt.data.named_sets import DATASETS, fetch
-from mixopt.errors import ArgumentError, MixoptError, TableError, did_you_mean
+from mixopt.errors import ArgumentError, MixoptError, Place, ProblemError, did_you_mean
 from mixopt.notes import Note
 from mixopt.problems.spec.conditions import encode
 from mixopt.problems.spec.data_source import DataSource
 from mixopt.tables.cells import TEXT, as_text
-from mixopt.tables.grid import Hints
+from mixopt.tables.grid import Hints, refusal
 from mixopt.tables.headers import key, parse
 from mixopt.tables.sheet import Sheet
 from mixopt.tables.sources import open_file, open_frame
@@ -42,12 +43,12 @@ def read_table(
     if tested:
         names = [field.name for field in fields]
         for name in data.units.keys() - set(names):
-            raise TableError.at("data.units", f"unknown name '{name}'{did_you_mean(name, names)}")
+            raise ProblemError.at("data.units", f"unknown name '{name}'{did_you_mean(name, names)}")
     if source is None and data.dataset is not None:
         source, own = fetch(data.dataset), True
         notes.append(Note(f"Data: {DATASETS[data.dataset].credit}.", "credit"))
     elif (source := data.file if source is None else source) is None:
-        raise TableError("the problem names no [data] file")
+        raise ProblemError("the problem names no [data] file", Place(key="data"))
     elif isinstance(source, str | PathLike):
         source = Path(source)
         own = _is_same(source, data.file or source)
@@ -59,9 +60,8 @@ def read_table(
             sheet = replace(sheet, rows=np.arange(len(source)), notes=())
         sheets = [sheet]
     else:
-        sheets, passed_over = open_file(
-            source, hints_in(data, own), lambda sheet: _count_found(sheet, fields, data)
-        )
+        merit = partial(_count_found, fields=fields, data=data)
+        sheets, passed_over = open_file(source, hints_in(data, own), merit)
         sheets = [replace(sheet, usual_decimal=sheet.usual_decimal or data.decimal) for sheet in sheets]
         notes += passed_over
     extractions = [_extraction(sheet, fields, data, own) for sheet in sheets]
@@ -81,16 +81,8 @@ def read_table(
         if field.name in frame:
             _add(dataset, field, frame[field.name].to_numpy())
         elif (value := (defaults or {}).get(field.name)) is not None:
-            _add(
-                dataset,
-                field,
-                np.full(
-                    len(frame),
-                    value
-                    if field.role in ("category", "label")
-                    else in_unit(value, field.unit or "fraction"),
-                ),
-            )
+            value = value if field.role in ("category", "label") else in_unit(value, field.unit or "fraction")
+            _add(dataset, field, np.full(len(frame), value))
     return dataset
 
 
@@ -101,8 +93,7 @@ def _add(dataset: Dataset, field: Field, cells: np.ndarray) -> None:
         index, written = pd.factorize(cells, use_na_sentinel=False)
         codes = [encode(label) for label in written]
         spelling = {
-            code: label if isinstance(label, str) else code
-            for code, label in zip(codes, written, strict=True)
+            code: each if isinstance(each, str) else code for code, each in zip(codes, written, strict=True)
         }
         spelling |= {encode(choice): choice for choice in field.choices}
         dataset.columns[field.name] = np.array(codes)[index]
@@ -137,12 +128,11 @@ def _count_found(sheet: Sheet, fields: Sequence[Field], data: DataSource) -> int
 def _extraction(sheet: Sheet, fields: Sequence[Field], data: DataSource, own: bool) -> Extraction:
     extraction = Extraction(sheet, fields, data, own)
     if len(extraction.found) < min(2, sum(not field.header for field in fields)):
-        wanted = {
-            key(parse(str(name)).name) for f in fields for name in (f.name, data.columns.get(f.name, f.name))
-        }
+        names = [name for field in fields for name in (field.name, data.columns.get(field.name, field.name))]
+        wanted = {key(parse(str(name)).name) for name in names}
         check_upright(sheet, lambda text: key(parse(text).name) in wanted)
     if not len(sheet.rows):
-        raise TableError(f"{sheet.origin} has a header but no rows of numbers", sheet.origin)
+        raise refusal(sheet.origin, "has a header but no rows of numbers")
     return extraction
 
 
@@ -151,10 +141,10 @@ def check_upright(sheet: Sheet, is_name: Callable[[str], bool]) -> None:
     for column in sheet.columns[:20]:
         texts = (as_text(column.cells[row]) for row in np.flatnonzero(column.scan.kinds == TEXT)[:100])
         if len(names := list(dict.fromkeys(filter(is_name, texts)))) > 1:
-            raise TableError(
-                f"{sheet.origin} is not a table of mixes: '{names[0]}' and '{names[1]}' run down a column, as on a "
-                "form. Give each of them a column, with one row for each mix or test (a spreadsheet can transpose it)",
+            raise refusal(
                 sheet.origin,
+                f"is not a table of mixes: '{names[0]}' and '{names[1]}' run down a column, as on a "
+                "form. Give each of them a column, with one row for each mix or test (a spreadsheet can transpose it)",
             )
 
 
@@ -162,8 +152,6 @@ def _joined(sheets: list[Sheet], frames: list[pd.DataFrame]) -> pd.DataFrame:
     names = dict.fromkeys(name for frame in frames for name in frame if name != UNNAMED_AGE)
     for sheet, frame in zip(sheets, frames, strict=True):
         for name in (name for name in names if name not in frame):
-            raise TableError(
-                f"{sheet.origin} has no column for '{name}', as the other sheets do", sheet.origin
-            )
+            raise refusal(sheet.origin, f"has no column for '{name}', as the other sheets do")
         frame.index = pd.Index([f"{row} of sheet '{sheet.name}'" for row in frame.index])
     return pd.concat(frames).fillna({UNNAMED_AGE: ""})

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from mixopt.errors import Place, TableError
 from mixopt.tables.cells import NUMBER, read_cell
-from mixopt.tables.grid import MAX_COLUMNS, Grid, check_size
+from mixopt.tables.grid import MAX_COLUMNS, Grid, check_size, refusal
 
 SEPARATORS = "\t;|,"  # ties go to the earlier, since commas also occur inside numbers
 _SAMPLE = 20_000  # characters
@@ -17,7 +17,7 @@ _SAMPLE = 20_000  # characters
 def read_text(origin: Place, content: bytes) -> Grid:
     text = _decode(origin, content)
     if text.lstrip()[:1] in ("<", "{"):
-        raise TableError(f"{origin} is HTML, XML or JSON, not a table; save it as CSV or xlsx", origin)
+        raise refusal(origin, "is HTML, XML or JSON, not a table; save it as CSV or xlsx")
     if hint := re.match(r'"?sep=([,;|\t ])"?(?=[\r\n])', text):
         separator, text = hint[1], text[hint.end() :]
     else:
@@ -30,9 +30,8 @@ def read_text(origin: Place, content: bytes) -> Grid:
     try:
         rows.extend(_split(text, separator, strict=True))
     except csv.Error:
-        raise TableError.at(
-            origin.cell(len(rows) + 1), 'a quotation mark (") is out of place or never closed'
-        ) from None
+        place = origin.cell(len(rows) + 1)
+        raise TableError.at(place, 'a quotation mark (") is out of place or never closed') from None
     width = max(map(len, rows), default=0)
     check_size(origin, len(rows), width)
     if len(rows) < lines:
@@ -47,14 +46,13 @@ def _decode(origin: Place, content: bytes) -> str:
         import charset_normalizer
 
         if (match := charset_normalizer.from_bytes(content).best()) is None:
-            raise TableError(f"{origin} is not a table: give CSV, TSV, xlsx, xls or ods", origin) from None
+            raise refusal(origin, "is not a table: give CSV, TSV, xlsx, xls or ods") from None
         return str(match)
 
 
 def _split(text: str, separator: str, strict: bool = False) -> Iterator[list[str]]:
-    return csv.reader(
-        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict
-    )
+    lines = io.StringIO(text, newline="")
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def _find_separator(sample: str) -> str:
@@ -62,9 +60,8 @@ def _find_separator(sample: str) -> str:
 
     def numbers(separator: str) -> int:
         rows = itertools.islice(_split(sample, separator), 100)
-        return sum(
-            read_cell(cell).kind == NUMBER for row in rows if len(row) > 1 for cell in row[:MAX_COLUMNS]
-        )
+        cells = (cell for row in rows if len(row) > 1 for cell in row[:MAX_COLUMNS])
+        return sum(read_cell(cell).kind == NUMBER for cell in cells)
 
     present = [separator for separator in SEPARATORS if separator in sample]
     if len(present) == 1:
@@ -79,6 +76,5 @@ def _check_quotes(origin: Place, rows: list[list], separator: str, width: int) -
             if ("\n" in cell or "\r" in cell) and cell.count(separator) >= width - 1:
                 pieces = [read_cell(piece).kind for piece in cell.split(separator)]
                 if 2 * pieces.count(NUMBER) >= width - 2 and NUMBER in pieces:
-                    raise TableError.at(
-                        origin.cell(number), 'a stray quotation mark (") joins it to the next rows'
-                    )
+                    cause = 'a stray quotation mark (") joins it to the next rows'
+                    raise TableError.at(origin.cell(number), cause)
