@@ -47,6 +47,8 @@ class ModelInputs:
         """Whether it is a fresh property that was written beside results of whatever age."""
         if not self.problem.is_fresh(self.response) or self.problem.age is None:
             return False
+        if self.problem.age not in self.dataset.columns:
+            return True
         columns = np.column_stack([self.dataset.mixes, self.dataset.stack([self.problem.age, self.response])])
         mixes, ages, values = (len(np.unique(columns[:, kept], axis=0)) for kept in ([0], [0, 1], [0, 2]))
         return mixes in (ages, values)

@@ -194,8 +194,15 @@ def test_a_first_mix_takes_a_usual_share_of_an_untried_addition_unless_told_othe
         assert mix["slag"] / (mix["slag"] + mix["cement"]) == pytest.approx(share, abs=0.01)
 
 
+def test_a_response_that_is_named_after_its_age_is_predicted_at_it():
+    mix = pd.DataFrame({"cement": 350.0, "water": 180.0, "sand": 815.0, "stone": 1010.0, "age": [7, 28]})
+    by_age = mixopt.fit(first_mix(responses={"strength": {}})).predict(mix)["strength"]
+    named = mixopt.fit(first_mix(conditions={}, responses={"strength_7d": {}, "fc28": {}})).predict(mix[:1])
+    assert named[["strength_7d", "fc28"]].iloc[0].tolist() == pytest.approx(by_age.tolist())
+
+
 def test_a_missing_file_is_still_an_error():
-    with pytest.raises(mixopt.MixoptError, match="absent.csv"):
+    with pytest.raises(mixopt.MixoptError, match=r"absent\.csv"):
         mixopt.solve(first_mix("strength >= 20", data={"file": "absent.csv"}))
 
 

@@ -68,11 +68,7 @@ def with_prior(inputs: ModelInputs, table_model: TableModel) -> ResponseModel | 
         and unit.base == "MPa"
         and is_portland(problem)
     ):
-        known = (
-            None
-            if stated.inputs or stated.rises_with_age is False
-            else law_inputs(problem, name, inputs.can_compute)
-        )
+        known = None if stated.inputs or stated.rises_with_age is False else law_inputs(inputs)
         return _Strength(inputs, known, convert(1.0, "MPa", unit.name)).model(table_model) if known else None
     return None
 

@@ -1,15 +1,17 @@
 """The strength law's inputs as formulas of one problem, and the inputs that the law does not know."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from mixopt.data.dataset import UNNAMED_AGE
+from mixopt.fitting.inputs import ModelInputs
 from mixopt.fitting.prior.law import INPUTS
-from mixopt.problems.problem import Problem
 from mixopt.problems.spec.air import ENTRAPPED
 from mixopt.problems.spec.materials import BINDER
+from mixopt.tables.cells import read_cell
+from mixopt.tables.headers import USUAL_AGES, parse
 from mixopt.units import convert
 
 _RECYCLED = re.compile(r"recycl|crushed_concrete|(?:^|_)(?:rca|rac|ra|rcca)(?:_|$|\d)", re.IGNORECASE)
@@ -34,11 +36,12 @@ class LawInputs:
         return {name: text for name, text in self.stated.items() if isinstance(text, str)}
 
 
-def law_inputs(problem: Problem, response: str, can_compute: Callable[[str], bool]) -> LawInputs | None:
+def law_inputs(inputs: ModelInputs) -> LawInputs | None:
     """None if the table cannot give the water/binder ratio or the binder's make-up.
 
     A table of ratios records a formula in one spelling, so each input is the first of several that it can give.
     """
+    problem, response, can_compute = inputs.problem, inputs.response, inputs.can_compute
 
     def first(*formulas: str) -> str | float:
         return next(filter(can_compute, formulas), np.nan)
@@ -58,8 +61,7 @@ def law_inputs(problem: Problem, response: str, can_compute: Callable[[str], boo
         for name in coarse
         if (flag := problem.materials[name].recycled) or (flag is None and _RECYCLED.search(name))
     ]
-    air, specimen, age = problem.air_content, problem.responses[response].specimen, problem.age
-    days = convert(1.0, problem.unit(age) or "days", "days") if age else 1.0
+    air, specimen = problem.air_content, problem.responses[response].specimen
     stated: dict[str, str | float] = {
         "water_binder": first(
             "total_water / binder",
@@ -80,7 +82,7 @@ def law_inputs(problem: Problem, response: str, can_compute: Callable[[str], boo
         if air.variable
         else 100 * (air.tested - ENTRAPPED),
         "cylinder": np.nan if specimen is None else float(specimen == "cylinder"),
-        "age": (age if days == 1 else f"{days!r} * {age}") if age else 28.0,
+        "age": _age(inputs),
     }
     if any(stated[name] != stated[name] for name in INPUTS[:5]):
         return None
@@ -93,3 +95,17 @@ def law_inputs(problem: Problem, response: str, can_compute: Callable[[str], boo
         for name in apart
     ]
     return LawInputs({name: stated[name] for name in INPUTS}, list(filter(can_compute, others)))
+
+
+def _age(inputs: ModelInputs) -> str | float:
+    """In days: that in the response's name, as in strength_7d; else the problem's, the table's one age, or 28."""
+    named, age = parse(inputs.response), inputs.problem.age
+    if named.age or named.number in USUAL_AGES:
+        return float(named.age or named.number or 0)
+    if age is not None:
+        days = convert(1.0, inputs.problem.unit(age) or "days", "days")
+        return age if days == 1 else f"{days!r} * {age}"
+    cells = [read_cell(text) for text in set(inputs.dataset.labels.get(UNNAMED_AGE, ()))]
+    return (
+        cells[0].value if len(cells) == 1 and cells[0].value > 0 and cells[0].unit in ("", "days") else 28.0
+    )
