@@ -1,14 +1,14 @@
 """A trained model with calibrated bounds."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 
 from mixopt.surrogates.arrays import Floats
-from mixopt.surrogates.bounds.forecast import CalibratedForecast, RisingForecast
-from mixopt.surrogates.bounds.spread import Spread
+from mixopt.surrogates.bounds.forecast import CalibratedForecast, FlatForecast, RisingForecast
+from mixopt.surrogates.bounds.spread import ReferenceModel, Spread
 from mixopt.surrogates.predictors.base import Predictor
 from mixopt.surrogates.samples import Samples
 from mixopt.surrogates.stored import Stored
@@ -22,7 +22,7 @@ class CalibratedSurrogate(
     Surrogate,
     Stored,
     tag="calibrated_surrogate",
-    state="model settings predictor samples held_out spread notes tuning period",
+    state="model settings predictor samples held_out spread notes tuning period average rmse",
 ):
     """A trained model, what it was trained on, and its error model."""
 
@@ -35,19 +35,37 @@ class CalibratedSurrogate(
     notes: tuple[str, ...] = ()
     tuning: dict[str, Any] = field(default_factory=dict)  # the tuner's history
     period: tuple[float, float] | None = None  # the times that `within` has confined a rising model to
+    average: ReferenceModel | None = None  # of a model with no skill: what `spread` lies around
+    rmse: float | None = None  # the error to expect, where it is not that of `held_out`
 
     def forecast(self, X: Floats) -> Forecast:
         """Never negative, nor falling with time, if the samples say so."""
         X = np.ascontiguousarray(X, dtype=np.float64)
+        forecast = self._around(self.predictor, X)
+        if self.average is None:
+            return forecast
+        return FlatForecast(forecast.mean, self._around(self.average.predictor, X))
+
+    def _around(self, predictor: Predictor, X: Floats) -> Forecast:
         floor = self.samples.floor
         if self._passes == 1:
-            return CalibratedForecast(X, self.predictor.predict(X), self.spread, floor)
-        return RisingForecast(X, self.predictor, self.spread, floor, self.knots, self.period is not None)
+            return CalibratedForecast(X, predictor.predict(X), self.spread, floor)
+        return RisingForecast(X, predictor, self.spread, floor, self.knots, self.period is not None)
 
     def validation(self) -> Validation:
-        forecast = CalibratedForecast(self.samples.X, self.held_out, self.spread, self.samples.floor, True)
-        rmse = float(np.sqrt(np.mean((forecast.mean - self.samples.y) ** 2)))
-        return Validation(self.samples, forecast, rmse, "mixes")
+        samples = self.samples
+        around = partial(
+            CalibratedForecast, samples.X, spread=self.spread, floor=samples.floor, held_out=True
+        )
+        forecast: Forecast = around(self.held_out)
+        if self.average is not None:
+            forecast = FlatForecast(forecast.mean, around(self.average.held_out))
+        rmse = self.rmse or float(np.sqrt(np.mean((forecast.mean - samples.y) ** 2)))
+        return Validation(samples, forecast, rmse, "laboratories" if samples.by_laboratory else "mixes")
+
+    @property
+    def has_skill(self) -> bool:  # type: ignore[override]
+        return self.average is None
 
     def within(self, lower: Floats, upper: Floats) -> Self:
         """It gives the same forecasts, or lower ones where the raw model falls with time."""

@@ -10,7 +10,7 @@ import pandas as pd
 
 from mixopt.surrogates.arrays import Floats, Predict
 from mixopt.surrogates.conversion import compile_predictor
-from mixopt.surrogates.folds import group_folds, out_of_fold
+from mixopt.surrogates.folds import out_of_fold, validation_folds
 from mixopt.surrogates.predictors.base import Predictor
 from mixopt.surrogates.samples import Samples
 
@@ -59,7 +59,7 @@ class BlackBox(Predictor):
         return predictor if agrees else self
 
     def held_out(self, samples: Samples, seed: int) -> Floats:
-        """Each row's prediction by a clone that never saw its group."""
+        """Each row's prediction by a clone that never saw its group, or its laboratory."""
 
         def fit(seen: Samples) -> Predict:
             try:
@@ -74,7 +74,9 @@ class BlackBox(Predictor):
             return replace(self, regressor=clone).predict
 
         # The user's code need not be safe in threads.
-        return out_of_fold(fit, samples, group_folds(samples.groups, seed), parallel=False).predicted
+        return out_of_fold(
+            fit, samples, validation_folds(samples, seed), parallel=False, pool=False
+        ).predicted
 
 
 def snapshot(regressor: Any) -> Any:

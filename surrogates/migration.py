@@ -21,6 +21,8 @@ _KEYS = {
 }
 _ADDED: dict[str, dict[str, Any]] = {  # state that format 1 lacked, at values that change no forecast
     "Samples": {"laboratories": None, "own": None},
+    "Spread": {"laboratory": None, "rival": None},
+    "Surrogate": {"average": None, "rmse": None},
 }
 
 

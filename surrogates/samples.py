@@ -3,8 +3,12 @@
 import math
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from mixopt.surrogates.arrays import Floats, Ints
 from mixopt.surrogates.stored import Stored
+
+ENOUGH_LABORATORIES = 5  # to validate by leaving them out
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +32,20 @@ class Samples(
     def floor(self) -> float:
         """The least value that the response can take."""
         return 0.0 if self.non_negative else -math.inf
+
+    @property
+    def by_laboratory(self) -> bool:
+        """Whether validation leaves out laboratories: it is for a new one, and none holds most of the mixes."""
+        if self.laboratories is None or np.any(self.laboratories == self.own):
+            return False
+        pairs = np.unique([self.laboratories, self.groups], axis=1)
+        mixes = np.unique(pairs[0], return_counts=True)[1]
+        return len(mixes) >= ENOUGH_LABORATORIES and bool(2 * mixes.max() <= mixes.sum())
+
+    @property
+    def units(self) -> Ints:
+        """For each row, what validation leaves it out with: its laboratory or its group."""
+        return np.asarray(self.laboratories) if self.by_laboratory else self.groups
 
     def take(self, rows: Ints) -> "Samples":
         laboratories = None if self.laboratories is None else self.laboratories[rows]

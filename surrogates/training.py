@@ -6,17 +6,23 @@ from typing import Any
 import numpy as np
 
 from mixopt.surrogates.arrays import Floats, Ints
-from mixopt.surrogates.bounds.calibration import fit_spread, stacking_weight
+from mixopt.surrogates.bounds.calibration import ENOUGH_GROUPS, fit_spread, stacking_weight
+from mixopt.surrogates.bounds.optimism import fit_rival
+from mixopt.surrogates.bounds.skill import fit_average, has_skill
 from mixopt.surrogates.bounds.spread import ReferenceModel, Spread
+from mixopt.surrogates.bounds.transfer import transfer
 from mixopt.surrogates.calibrated import CalibratedSurrogate
 from mixopt.surrogates.catalogue import fit_estimator, make_estimator
 from mixopt.surrogates.conversion import require_compiled
 from mixopt.surrogates.estimators.process_fit import FittedProcess, Prior, Process
-from mixopt.surrogates.folds import fold_numbers, group_folds, out_of_fold
+from mixopt.surrogates.folds import Fold, fold_numbers, out_of_fold, validation_folds
+from mixopt.surrogates.laboratories import fit_effects, pooled
 from mixopt.surrogates.parallel import single_threaded
 from mixopt.surrogates.predictors.base import Predictor
 from mixopt.surrogates.samples import Samples
 from mixopt.surrogates.tuning.nested import tune_nested
+
+Noise = tuple[Floats, float]  # a Gaussian process's input scales, and the scatter of one test
 
 
 def train(
@@ -27,15 +33,15 @@ def train(
     settings: dict[str, Any] | None = None,
     seed: int = 0,
 ) -> CalibratedSurrogate:
-    """Fit a model of the catalogue, validate it by group and calibrate its bounds."""
+    """Fit a model of the catalogue for the laboratory in hand, validate it and calibrate its bounds."""
     settings, history, held_out = dict(settings or {}), {}, None
     if tuner is not None:
         tuned = tune_nested(samples, model, tuner, seed, settings)
         settings, held_out, history = {**settings, **tuned.settings}, tuned.held_out, tuned.history
 
-    estimator, folds = make_estimator(model, seed, **settings), group_folds(samples.groups, seed)
+    estimator, folds = make_estimator(model, seed, **settings), validation_folds(samples, seed)
     with single_threaded():  # threads would change the order of sums, and so the model
-        fitted = fit_estimator(estimator, samples)
+        fitted = fit_estimator(estimator, samples if model == "auto" else pooled(samples))
         predictor = require_compiled(fitted, model, settings)
         if held_out is None:
             held_out = getattr(fitted, "held_out_", None)
@@ -43,35 +49,88 @@ def train(
             held_out = out_of_fold(
                 lambda seen: fit_estimator(estimator, seen).predict, samples, folds
             ).predicted
-        held_out, numbers = np.maximum(held_out, samples.floor), fold_numbers(folds)
-        if hasattr(fitted, "scales_"):  # a Gaussian process needs no reference model
-            spread, notes = fit_spread(samples, held_out, numbers, fitted.scales_, fitted.scatter_, None)
-        else:
-            spread, notes = _spread_with_reference(samples, held_out, numbers, seed)
-    return CalibratedSurrogate(model, settings, predictor, samples, held_out, spread, notes, history)
+        held_out = np.maximum(held_out, samples.floor)
+        noise = (fitted.scales_, fitted.scatter_) if hasattr(fitted, "scales_") else None
+        surrogate = _with_bounds(model, predictor, samples, held_out, folds, fold_numbers(folds), seed, noise)
+    average = surrogate.average
+    if average is not None and model == "auto" and len(np.unique(samples.groups)) >= ENOUGH_GROUPS:
+        surrogate = replace(surrogate, predictor=average.predictor, held_out=average.held_out)
+    return replace(surrogate, settings=settings, tuning=history)
 
 
 def calibrate(predictor: Predictor, samples: Samples, held_out: Floats, model: str) -> CalibratedSurrogate:
-    """Bounds for any predictor, from its held-out predictions. It gets no physical shape."""
+    """Bounds for any predictor, from its held-out predictions. It gets no physical shape.
+
+    With laboratories, those predictions should leave out what `validation_folds` does.
+    """
     samples = replace(samples, rising=False, non_negative=False)
-    # The folds are unknown. Taking each row to have missed only its own group errs wide.
-    groups = np.unique(samples.groups, return_inverse=True)[1]
+    # The folds are unknown. Taking each row to have missed only its own group or laboratory errs wide.
+    numbers = np.unique(samples.units, return_inverse=True)[1]
     with single_threaded():
-        spread, notes = _spread_with_reference(samples, held_out, groups, seed=0)
-    return CalibratedSurrogate(model, {}, predictor, samples, held_out, spread, notes)
+        return _with_bounds(
+            model, predictor, samples, held_out, validation_folds(samples, 0), numbers, 0, None
+        )
 
 
-def _spread_with_reference(
-    samples: Samples, held_out: Floats, numbers: Ints, seed: int
-) -> tuple[Spread, tuple[str, ...]]:
-    """A spread with a Gaussian process as its reference model."""
+def _with_bounds(
+    model: str,
+    predictor: Predictor,
+    samples: Samples,
+    held_out: Floats,
+    folds: list[Fold],
+    numbers: Ints,
+    seed: int,
+    noise: Noise | None,
+) -> CalibratedSurrogate:
+    """A model that is no Gaussian process, and so has no `noise`, gets one as its reference model."""
     if not np.isfinite(held_out).all():
         raise ValueError("the model's held-out predictions are not all finite")
+    reference, average = None, None
+    if noise is None:
+        reference, noise = _reference_model(samples, held_out, folds, seed)
+    # Bounds follow the reference model too, so its skill will do: flat ones would hide a real fall.
+    if has_skill(samples, held_out, folds) or (reference and has_skill(samples, reference.held_out, folds)):
+        spread, rmse = _spread(samples, held_out, folds, numbers, noise, reference)
+        others = [held_out, reference.held_out] if reference else [held_out]
+        spread = replace(spread, rival=fit_rival(samples, folds, others))
+    else:
+        predicted, _, whole = out_of_fold(lambda seen: fit_average(seen).predict, samples, folds, fit_average)
+        average = ReferenceModel(whole, predicted, 1.0)
+        spread, rmse = _spread(samples, predicted, folds, numbers, (0 * noise[0], noise[1]), None, flat=True)
+    count, units = len(np.unique(samples.units)), "laboratories" if samples.by_laboratory else "mixes"
+    few = f"only {count} {units} are too few to calibrate the bounds, so they were widened"
+    notes = (few,) if count < ENOUGH_GROUPS else ()
+    return CalibratedSurrogate(
+        model, {}, predictor, samples, held_out, spread, notes, average=average, rmse=rmse
+    )
 
+
+def _reference_model(
+    samples: Samples, held_out: Floats, folds: list[Fold], seed: int
+) -> tuple[ReferenceModel, Noise]:
     def fit(part: Samples) -> FittedProcess:
         return Process(part, seed).fit(Prior())
 
-    folds = group_folds(samples.groups, seed)
     predicted, _, whole = out_of_fold(lambda seen: fit(seen).predictor.predict, samples, folds, fit)
-    reference = ReferenceModel(whole.predictor, predicted, stacking_weight(samples, held_out, predicted))
-    return fit_spread(samples, held_out, numbers, whole.scales, whole.scatter, reference)
+    weight = stacking_weight(samples, held_out, predicted)
+    return ReferenceModel(whole.predictor, predicted, weight), (whole.scales, whole.scatter)
+
+
+def _spread(
+    samples: Samples,
+    held_out: Floats,
+    folds: list[Fold],
+    numbers: Ints,
+    noise: Noise,
+    reference: ReferenceModel | None,
+    flat: bool = False,
+) -> tuple[Spread, float | None]:
+    """With the RMSE to expect, where the folds alone do not give it."""
+    if samples.laboratories is None or samples.by_laboratory:
+        return fit_spread(samples, held_out, numbers, *noise, reference), None
+    effects = fit_effects(samples)
+    held_out = effects.to_own(held_out, samples)
+    moved = reference and replace(reference, held_out=effects.to_own(reference.held_out, samples))
+    spread = fit_spread(pooled(samples, effects), held_out, numbers, *noise, moved)
+    spread, rmse = transfer(spread, samples, held_out, effects, folds, flat)
+    return replace(spread, reference=reference), rmse

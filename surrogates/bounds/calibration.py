@@ -1,5 +1,7 @@
 """Fitting a `Spread` to out-of-fold errors."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import chdtri, expit, gammaln, stdtrit
@@ -29,13 +31,16 @@ def fit_spread(
     scales: Floats,
     scatter: float,
     reference: ReferenceModel | None,
-) -> tuple[Spread, tuple[str, ...]]:
-    """The spread of predictions like `held_out`, and what the user should know of it.
+) -> Spread:
+    """The spread of predictions like `held_out`.
 
     `folds` numbers the sets of rows that were held out together. `scales` weigh the inputs in distances.
     `scatter`, of one test, is used if no tests were repeated.
     """
     y, times = samples.y, times_of(samples)
+    # A new laboratory is no better known on a tested mix than at the usual distance from one.
+    nearest = 0.5 if samples.by_laboratory else 0.1
+    samples = replace(samples, groups=samples.units)
     group = np.unique(samples.groups, return_inverse=True)[1]
     count = int(group.max()) + 1
     weights = _row_weights(group)
@@ -58,7 +63,7 @@ def fit_spread(
     level = np.log(np.maximum(held_out, 0.0) + offset) if offset else np.zeros(len(y))
     terms = np.column_stack([distance.logs(samples.X, folds), level, when])
     ranges = np.column_stack([terms.min(axis=0), terms.mean(axis=0), terms.max(axis=0)])
-    ranges[0] = np.quantile(terms[:, 0], [0.1, 0.5, 0.95])
+    ranges[0] = np.quantile(terms[:, 0], [nearest, 0.5, 0.95])
     terms = np.clip(terms, ranges[:, 0], [np.inf, *ranges[1:, 2]]) - ranges[:, 1]
     terms = np.column_stack([np.ones(len(y)), terms, terms[:, 2] ** 2])
 
@@ -75,15 +80,12 @@ def fit_spread(
     share, scores = min(float(share), MAX_SCATTER), _fit_scores(scaled, weights, count)
     extent = np.array([y.min(), y.max(), deviation])
     scale_model = (samples.time, origin, offset, ranges, slopes, extent)
-    spread = Spread(distance, folds, *scale_model, share, scores, average, shrinkage, reference)
-    if count >= ENOUGH_GROUPS:
-        return spread, ()
-    return spread, (f"only {count} mixes are too few to calibrate the bounds, so they were widened",)
+    return Spread(distance, folds, *scale_model, share, scores, average, shrinkage, reference)
 
 
 def stacking_weight(samples: Samples, first: Floats, second: Floats) -> float:
     """The weight, from 0 to 1, of the second held-out predictions when stacked with the first."""
-    weights = _row_weights(np.unique(samples.groups, return_inverse=True)[1])
+    weights = _row_weights(np.unique(samples.units, return_inverse=True)[1])
     return _posterior_slope(samples.y - first, second - first, weights, prior=0.5)
 
 

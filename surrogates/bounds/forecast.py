@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from mixopt.surrogates.arrays import Floats
-from mixopt.surrogates.bounds.spread import LOGITS, Spread
+from mixopt.surrogates.bounds.spread import LOGITS, NORMAL_90, ReferenceModel, Spread
 from mixopt.surrogates.predictors.base import Predictor
 from mixopt.surrogates.surrogate import Forecast
 
@@ -42,17 +42,29 @@ class CalibratedForecast(Forecast):
             spread, shift = self._spread, self._expected - self._centre
             scale = spread.scales(self._distance, self._expected, self._times(), of_mean)
             low, high = spread.shift_scores
-            below, above = scale + np.minimum(shift, 0) / low, scale + np.maximum(shift, 0) / high
+            down, up = (NORMAL_90 * each for each in self._allowances)
+            below = np.hypot(scale, down / low) + np.minimum(shift, 0) / low
+            above = np.hypot(scale, up / high) + np.maximum(shift, 0) / high
             self._known_sides[of_mean] = below, above
         return self._known_sides[of_mean]
 
     @cached_property
     def _expected(self) -> Floats:
-        other = None
-        if (reference := self._spread.reference) is not None:
-            raw = reference.held_out if self._held_out else self._predict(reference.predictor)
-            other = np.maximum(raw, self._floor)
+        other = None if (reference := self._spread.reference) is None else self._opinion(reference)
         return self._spread.expected(self._centre, other, self._times())
+
+    @cached_property
+    def _allowances(self) -> Sides:
+        """The standard deviations that the search and the laboratory add, below and above."""
+        lead = variance = np.zeros(1)
+        if (rival := self._spread.rival) is not None:
+            lead = rival.weight * (self._expected - self._opinion(rival))
+        if (added := self._spread.laboratory) is not None and not self._held_out:
+            variance = added.beyond_usual(self._predict(added.posterior), self._expected)
+        return np.sqrt(variance + np.maximum(lead, 0) ** 2), np.sqrt(variance + np.minimum(lead, 0) ** 2)
+
+    def _opinion(self, other: ReferenceModel) -> Floats:
+        return np.maximum(other.held_out if self._held_out else self._predict(other.predictor), self._floor)
 
     @cached_property
     def _distance(self) -> Floats:
@@ -120,3 +132,19 @@ class RisingForecast(CalibratedForecast):
 
     def _times(self) -> Floats:
         return self._knots
+
+
+class FlatForecast(Forecast):
+    """A prediction with no skill, inside the bounds of the average. They yield only where it lies beyond one."""
+
+    def __init__(self, mean: Floats, average: Forecast) -> None:
+        self.mean, self._average = mean, average
+
+    def quantile(self, p: float, of_mean: bool = False) -> Floats:
+        if p == 0.5:
+            return self.mean
+        return (np.minimum if p < 0.5 else np.maximum)(self._average.quantile(p, of_mean), self.mean)
+
+    def chance_below(self, value: float | Floats, of_mean: bool = False) -> Floats:
+        chance = self._average.chance_below(value, of_mean)
+        return np.where(value > self.mean, np.maximum(chance, 0.5), np.minimum(chance, 0.5))

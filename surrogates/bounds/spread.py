@@ -13,6 +13,7 @@ from mixopt.surrogates.stored import Stored
 LOGITS = np.linspace(-20, 20, 801)  # the chances at which `Spread.scores` is tabulated
 NEAR = 0.2  # distances much below this, against a spread of 1 among the design points, are all alike
 LEAST_OF_MEAN = 0.25  # of the variance of a test: the mean is never taken as known
+NORMAL_90 = 1.2816  # standard deviations
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,18 +48,34 @@ class SoftDistance(Stored, tag="soft_distance", state="columns scales points fol
 
 @dataclass(frozen=True, eq=False)
 class ReferenceModel(Stored, tag="reference_model", state="predictor held_out weight"):
-    """A second model of the same samples, stacked with the first to offset the optimiser's curse."""
+    """A second model of the same samples, against which the first one's predictions are judged."""
 
     predictor: Predictor
     held_out: Floats
-    weight: float  # from 0 to 1: the slope of the first model's held-out errors on their disagreement
+    weight: float  # from 0 to 1: how much of their disagreement counts
+
+
+@dataclass(frozen=True, eq=False)
+class LaboratoryVariance(Stored, tag="laboratory_variance", state="posterior usual gain rooted"):
+    """What is unknown of the laboratory in hand, beyond what errors validated by mix already hold."""
+
+    posterior: Predictor  # the mixed model's variance of that laboratory's true mean
+    usual: float  # the same for the held-out rows, on average
+    gain: float
+    rooted: bool  # those are variances of the response's square root
+
+    def beyond_usual(self, posterior: Floats, mean: Floats) -> Floats:
+        """The variance to add to that of a prediction `mean`, in the response's unit."""
+        variance = self.gain * np.maximum(posterior - self.usual, 0.0)
+        return variance * (4 * np.maximum(mean, 0.0) + 2 * variance) if self.rooted else variance
 
 
 @dataclass(frozen=True, eq=False)
 class Spread(
     Stored,
     tag="spread",
-    state="distance folds time origin offset ranges slopes extent scatter scores average shrinkage reference",
+    state="distance folds time origin offset ranges slopes extent scatter scores average shrinkage reference "
+    "laboratory rival",
 ):
     """The scale of an error, log-linear in distance, predicted level and time; and the errors' distribution."""
 
@@ -75,6 +92,10 @@ class Spread(
     average: Floats  # (3,): the average prediction, as a quadratic in log time
     shrinkage: float  # the shrinkage slope towards that average, from 0 to 1: one less the calibration slope
     reference: ReferenceModel | None
+    laboratory: LaboratoryVariance | None = None
+    rival: ReferenceModel | None = (
+        None  # a linear model: a prediction is doubted by as much as it outruns that
+    )
 
     def scales(self, distance: Floats, mean: Floats, times: Floats | None, of_mean: bool = False) -> Floats:
         """The scale of the error of a test, or of the mean, at these log distances. Arguments broadcast."""
@@ -114,7 +135,8 @@ class Spread(
 
     @property
     def cost(self) -> float:
-        return self.distance.cost + (self.reference.predictor.cost if self.reference else 0.0)
+        others = sum(each.predictor.cost for each in (self.reference, self.rival) if each)
+        return self.distance.cost + others + (self.laboratory.posterior.cost if self.laboratory else 0.0)
 
     @cached_property
     def shift_scores(self) -> tuple[float, float]:

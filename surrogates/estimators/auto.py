@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Self
 
 import numpy as np
 from scipy.optimize import minimize
@@ -12,7 +13,7 @@ from mixopt.surrogates.arrays import Floats, Ints, Predict
 from mixopt.surrogates.conversion import require_compiled
 from mixopt.surrogates.estimators.compiled import CompiledRegressor
 from mixopt.surrogates.estimators.process_fit import FittedProcess, Prior, Process
-from mixopt.surrogates.folds import group_folds, out_of_fold
+from mixopt.surrogates.folds import out_of_fold, validation_folds
 from mixopt.surrogates.parallel import single_threaded
 from mixopt.surrogates.predictors.base import Predictor
 from mixopt.surrogates.predictors.wrappers import WeightedSum
@@ -41,21 +42,29 @@ class AutoRegressor(CompiledRegressor):
     def __init__(self, random_state: int | None = 0) -> None:
         self.random_state = random_state
 
+    def fit_samples(self, samples: Samples) -> Self:
+        """It validates itself, so it takes the laboratories too, and pools them inside each fold."""
+        if samples.laboratories is None:
+            return super().fit_samples(samples)
+        with single_threaded():
+            self.predictor_ = self._train(samples)
+        return self
+
     def _train(self, samples: Samples) -> Predictor:
         seed = (
             int(np.random.default_rng().integers(2**31)) if self.random_state is None else self.random_state
         )
-        fit = partial(_fit_members, seed=seed, trees=samples.groups.max() + 1 >= TREES_FROM)
-        folds = group_folds(samples.groups, seed)
+        fit = partial(_fit_members, seed=seed, trees=len(np.unique(samples.groups)) >= TREES_FROM)
+        folds = validation_folds(samples, seed)
 
         def fit_fold(seen: Samples) -> Predict:
             fitted = fit(seen)[0]
             return lambda X: np.column_stack([member.predict(X) for member in fitted])
 
         predictions, _, (members, processes) = out_of_fold(fit_fold, samples, folds, fit)
-        stacked = Samples(predictions, samples.y, samples.groups, MEMBERS[: len(members)])
+        stacked = Samples(predictions, samples.y, samples.units, MEMBERS[: len(members)])
         self.held_out_ = out_of_fold(_fit_stack, stacked, folds, parallel=False).predicted
-        shares = choose_shares(predictions - samples.y[:, None], samples.groups)
+        shares = choose_shares(predictions - samples.y[:, None], samples.units)
         self.shares_ = dict(zip(MEMBERS, shares.tolist(), strict=False))
         self.scales_ = np.mean([process.scales for process in processes[:2]], axis=0)
         self.scatter_ = processes[1].scatter

@@ -12,7 +12,7 @@ import numpy as np
 
 from mixopt.surrogates.arrays import Floats, Predict
 from mixopt.surrogates.catalogue import fit_estimator, make_estimator
-from mixopt.surrogates.folds import group_folds, out_of_fold
+from mixopt.surrogates.folds import out_of_fold, validation_folds
 from mixopt.surrogates.samples import Samples
 from mixopt.surrogates.tuning.space import Settings
 
@@ -61,7 +61,7 @@ def tune_nested(
         **options,
     }
     found = out_of_fold(
-        partial(fit_tuned, **task), samples, group_folds(samples.groups, seed), partial(tune, **task)
+        partial(fit_tuned, **task), samples, validation_folds(samples, seed), partial(tune, **task)
     )
     return Tuned(found.whole.settings, found.predicted.astype(float), found.whole.history)
 

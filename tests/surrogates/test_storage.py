@@ -22,9 +22,14 @@ PLANE = Plane(np.array([1.0, 2.0]), 3.0)
 
 # Users' files hold these. Adding a tag is free; any other change needs a new format and a migration.
 FORMAT_2 = {
-    "calibrated_surrogate": "model settings predictor samples held_out spread notes tuning period",
+    "average": "time times values",
+    "basis_variance": "basis covariance",
+    "calibrated_surrogate": "model settings predictor samples held_out spread notes tuning period average rmse",
+    "fourier_basis": "time origin centre scales frequencies",
     "kernel_expansion": "kind points weights scale intercept power shift",
+    "laboratory_variance": "posterior usual gain rooted",
     "linked_output": "inner link scale offset",
+    "log_time": "plane time origin",
     "neighbours": "points values count by_distance manhattan",
     "network": "weights biases activation gains shifts",
     "plain_surrogate": "predictor model",
@@ -35,7 +40,8 @@ FORMAT_2 = {
     "rescaled_inputs": "inner shift divisor factor offset",
     "samples": "X y groups names time rising non_negative derived laboratories own",
     "soft_distance": "columns scales points folds",
-    "spread": "distance folds time origin offset ranges slopes extent scatter scores average shrinkage reference",
+    "spread": "distance folds time origin offset ranges slopes extent scatter scores average shrinkage reference "
+    "laboratory rival",
     "tree_ensemble": "feature threshold left right value roots offset inputs",
     "unwarped": "inner power shift",
     "weighted_sum": "parts weights",
