@@ -12,7 +12,7 @@ import numpy as np
 
 from mixopt.surrogates.arrays import Floats, Predict
 from mixopt.surrogates.catalogue import fit_estimator, make_estimator
-from mixopt.surrogates.folds import group_folds, out_of_fold
+from mixopt.surrogates.folds import out_of_fold, validation_folds
 from mixopt.surrogates.samples import Samples
 from mixopt.surrogates.tuning.space import Settings
 
@@ -60,7 +60,7 @@ def tune_nested(
         "storage": storage_folder(),
         **options,
     }
-    folds = group_folds(samples.groups, seed)
+    folds = validation_folds(samples, seed)
     found = out_of_fold(partial(fit_tuned, **task), samples, folds, partial(tune, **task))
     return Tuned(found.whole.settings, found.predicted.astype(float), found.whole.history)
 
