@@ -69,6 +69,8 @@ def _prior_notes(task: Task, mix: Floats) -> Iterator[Note]:
         source = (
             "ACI 211.1's water demand" if problem.is_fresh(name) else "published studies of other materials"
         )
+        if task.models.dataset is not None and task.models.dataset.laboratories()[0] is not None:
+            source += ", and on the other laboratories in the table"
         reason = "this mix is unlike those that you tested"
         if model.own_mixes < FEW_MIXES:
             reason = f"you have tested {model.own_mixes or 'no'} mix{'es' * (model.own_mixes != 1)}"

@@ -43,11 +43,11 @@ class ApplicabilityDomain(Stored, tag="domain", state="inputs lower upper weight
         lower, upper = np.array(list(ranges.values()), dtype=float).reshape(-1, 2).T
         return cls(tuple(ranges), lower, upper, 0 * lower, 0 * lower[np.newaxis], np.zeros(1, dtype=np.int64))
 
-    def released(
-        self, inputs: Collection[str], ranges: Mapping[str, tuple[float, float]]
+    def with_ranges(
+        self, ranges: Mapping[str, tuple[float, float]], without: Collection[str] = ()
     ) -> "ApplicabilityDomain":
-        """Without these inputs, and with these further ranges."""
-        kept, more = [text not in inputs for text in self.inputs], self.box(ranges)
+        """With these further inputs, which do not count in distances."""
+        kept, more = [text not in without for text in self.inputs], self.box(ranges)
         lower, upper, weights = (
             np.append(getattr(self, part)[kept], getattr(more, part))
             for part in ("lower", "upper", "weights")

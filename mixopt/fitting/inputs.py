@@ -17,6 +17,7 @@ from mixopt.surrogates.arrays import Floats, varies
 from mixopt.surrogates.samples import Samples
 
 MODELS_WITH_DERIVED_INPUTS = ("auto", "gaussian_process")
+PROPORTIONS = ("binder", "kind(cement) / binder", "kind(water) / binder")
 ROUNDING = 0.02  # a ratio that was held constant still varies by this share, as its amounts are rounded
 
 
@@ -96,7 +97,24 @@ class ModelInputs:
 
     def domain(self, formulas: list[str]) -> ApplicabilityDomain:
         ignored = np.array([self._depends_on_age(text) or text in self.dataset.unvaried for text in formulas])
-        return ApplicabilityDomain.around(formulas, self.values(formulas), self.dataset.mixes, ignored)
+        domain = ApplicabilityDomain.around(formulas, self.values(formulas), self.dataset.mixes, ignored)
+        if self.problem.responses[self.response].inputs or not self.problem.materials_of("cement"):
+            return domain
+        # The least cement with the most of every addition is inside each range, yet was never cast.
+        ranges = self.ranges(
+            [text for text in PROPORTIONS if text not in formulas and self.can_compute(text)]
+        )
+        return domain.with_ranges(
+            {text: (low, high) for text, (low, high) in ranges.items() if high - low > ROUNDING * high}
+        )
+
+    def tested_domain(self) -> ApplicabilityDomain | None:
+        return self.domain(self.own()) if self.mixes else None
+
+    def conditions(self) -> list[str]:
+        """The tested conditions and their levels, other than the age and the air."""
+        names = self.problem.conditions.keys() - {self.problem.age, self.problem.air_content.variable}
+        return [text for text in self.own() if syntax.names(text) & names] if self.mixes else []
 
     def samples(self, model: str | None = None) -> Samples:
         """What `model`, by default the response's own, is trained on. The inputs' names are their formulas."""

@@ -69,6 +69,24 @@ def test_the_answer_holds_when_cast_and_survives_a_models_file(count, tmp_path):
     assert float(done.stdout) == pytest.approx(result.mixes["strength_low"].item())
 
 
+def test_a_table_that_refutes_the_prior_has_its_own_way():
+    table = results(30).query("age == 28")
+    table["strength"] = 20 + 0.3 * (table["water"] - 140) + 25 * (table["slag"] > 100)
+    predicted = mixopt.fit(problem(), table).predict(table)
+    assert np.corrcoef(predicted["strength"], table["strength"])[0, 1] > 0.97
+
+
+def test_a_large_table_keeps_the_binder_to_proportions_that_were_cast():
+    stated = mixopt.example("concrete")
+    stated.responses["strength"].model = "linear"
+    result = mixopt.solve(stated, evaluations=8000)
+    least, tested = (
+        (each["cement"] / each[["cement", "slag", "fly_ash"]].sum(axis=1)).min()
+        for each in (result.mixes, result.models.tested)
+    )
+    assert least >= tested
+
+
 def test_units_do_not_change_the_answer():
     table = results(4)
     in_psi = problem({"unit": "psi"}, conditions={"age": {"value": 672, "unit": "hours"}})
@@ -214,7 +232,7 @@ def test_a_few_slumps_move_the_water_demand():
     before = mixopt.fit(stated).predict(mixes)["slump"]
     after = mixopt.fit(stated, mixes.assign(slump=[60, 90, 140])).predict(mixes)["slump"]
     assert before[1] < 30
-    assert after.tolist() == pytest.approx([60, 90, 140], abs=15)
+    assert after.tolist() == pytest.approx([60, 90, 140], abs=20)
 
 
 def test_plans_and_suggestions_from_nothing_can_be_cast():

@@ -196,9 +196,7 @@ def test_bad_tables_are_refused() -> None:
 
 
 def test_joining() -> None:
-    errors = np.ones(5)
-    assert [data_share(mixes, errors, errors) for mixes in (7, 8, 100, 101)] == [0, 0.25, 0.5, 1]
-    assert data_share(20, 2 * errors, errors) == 1
+    assert [data_share(mixes) for mixes in (8, 19, 100)] == [0.25, 0.375, 0.5]
     forecast = update(*table(8)).posterior().predict(inputs(UNSEEN))
     assert blend(forecast, np.full(40, 1e4), 0.5).centre == pytest.approx(
         forecast.centre + forecast.model_scale

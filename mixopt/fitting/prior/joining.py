@@ -12,16 +12,8 @@ REJECTED = 1.5  # the prior's held-out RMSE over the other model's
 REACH = 2.0  # model scales
 
 
-def data_share(mixes: int, prior_errors: Floats, data_errors: Floats) -> float:
-    """The share of the table's own model, from both models' errors in MPa on the same held-out folds.
-
-    At 0 the table's model need not be fitted; at 1 it is used alone, with its own bounds. The share follows
-    a schedule, because stacking weights from so few mixes were less accurate.
-    """
-    if mixes < ALONE_BELOW:
-        return 0.0
-    if mixes > DROPPED_ABOVE or np.linalg.norm(prior_errors) > REJECTED * np.linalg.norm(data_errors):
-        return 1.0
+def data_share(mixes: int) -> float:
+    """The share of the table's own model. It follows a schedule: weights stacked on so few mixes did worse."""
     return float(np.interp(mixes, [ALONE_BELOW, 30], [0.25, 0.5]))
 
 
