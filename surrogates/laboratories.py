@@ -10,8 +10,8 @@ from mixopt.surrogates.mixed_model import MixedFit, MixedModel
 from mixopt.surrogates.predictors.log_time import BasisVariance, FourierBasis, log_time
 from mixopt.surrogates.samples import Samples
 
-WAVES = 32
-LENGTH = 1.0  # of the smooth part, in standard deviations times the root of the number of inputs
+WAVES = 48
+LENGTH = 0.4  # of the smooth part, in standard deviations times the root of the number of inputs
 WITHIN_MIX = 0.5  # the correlation of the errors of one mix's tests
 # Log-normal hyperpriors on shares of the results' variance. They decide where laboratories are few.
 SHARED = {"constant": (1.0, 0.1), "slopes": (0.5, 1.5), "smooth": (0.2, 1.5)}  # median, deviation of the log

@@ -39,11 +39,10 @@ def fit_spread(
     """
     y, times = samples.y, times_of(samples)
     # A new laboratory is no better known on a tested mix than at the usual distance from one.
-    nearest = 0.5 if samples.by_laboratory else 0.1
+    nearest, weights = 0.5 if samples.by_laboratory else 0.1, _row_weights(samples)
     samples = replace(samples, groups=samples.units)
     group = np.unique(samples.groups, return_inverse=True)[1]
     count = int(group.max()) + 1
-    weights = _row_weights(group)
     if reference is not None:
         held_out = held_out + reference.weight * (reference.held_out - held_out)
     points, _, point = design_points(samples)
@@ -85,8 +84,7 @@ def fit_spread(
 
 def stacking_weight(samples: Samples, first: Floats, second: Floats) -> float:
     """The weight, from 0 to 1, of the second held-out predictions when stacked with the first."""
-    weights = _row_weights(np.unique(samples.units, return_inverse=True)[1])
-    return _posterior_slope(samples.y - first, second - first, weights, prior=0.5)
+    return _posterior_slope(samples.y - first, second - first, _row_weights(samples), prior=0.5)
 
 
 def _shrink(y: Floats, held_out: Floats, when: Floats, weights: Floats) -> tuple[Floats, float, Floats]:
@@ -110,9 +108,10 @@ def _posterior_slope(errors: Floats, gaps: Floats, weights: Floats, prior: float
     return float(np.clip((product + prior * precision) / (square + precision), 0.0, 1.0))
 
 
-def _row_weights(group: Ints) -> Floats:
-    """The rows of a group share some of their error, so each counts for less."""
-    return 1 / np.sqrt(np.bincount(group).astype(float)[group])
+def _row_weights(samples: Samples) -> Floats:
+    """Rows that are held out together share some of their error, a laboratory's about half, so count for less."""
+    _, unit, rows = np.unique(samples.units, return_inverse=True, return_counts=True)
+    return 2 / (1 + rows[unit]) if samples.by_laboratory else 1 / np.sqrt(rows[unit])
 
 
 def _fit_slopes(terms: Floats, sizes: Floats, weights: Floats) -> Floats:

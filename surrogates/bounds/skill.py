@@ -12,7 +12,7 @@ from mixopt.surrogates.predictors.average import Average
 from mixopt.surrogates.samples import Samples
 
 TIMES = 8  # at most this many stretches of time have an average each
-LEAST_LOG_RATIO = 1.5  # of the likelihoods
+LEAST_LOG_RATIO = 2.0  # of the likelihoods
 
 
 def fit_average(samples: Samples, centre: Callable[[Floats], float] = np.mean) -> Average:

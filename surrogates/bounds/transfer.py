@@ -35,26 +35,26 @@ def transfer(
         for laboratory in np.unique(laboratories[unseen]):
             rows = unseen[laboratories[unseen] == laboratory]
             doubts[rows] = fitted.variance(laboratory).predict(samples.X[rows])
-    # The variance between few laboratories is itself uncertain, as in Student's t.
-    gain = 1 + 2 / len(effects.labels)
+    own, count = laboratories == samples.own, max(len(effects.labels), 2)
+    # The variance between few laboratories is itself uncertain, most of all for a new one, as in Student's t.
+    gain = (count / (count - 1)) ** (1 if own.any() else 2)
     posterior: Predictor = effects.variance(samples.own)
     if flat:
         posterior = fit_average(replace(samples, y=posterior.predict(samples.X)))
     added = LaboratoryVariance(posterior, float(doubts.mean()), gain, effects.rooted)
-    squares, own = (effects.to_own(samples.y, samples) - held_out) ** 2, laboratories == samples.own
+    errors = effects.to_own(samples.y, samples) - held_out
     if not own.any():
-        variances = added.beyond_usual(added.posterior.predict(samples.X), held_out)
-        return replace(spread, laboratory=added), float(np.sqrt(squares.mean() + variances.mean()))
+        extra = added.beyond_usual(posterior.predict(samples.X), held_out)
+        return replace(spread, laboratory=added), float(np.sqrt(np.mean(errors**2 + extra)))
 
+    mixes, extra = len(np.unique(samples.groups[own])), added.beyond_usual(doubts, held_out)
+    weight = mixes / (mixes + PRIOR_MIXES)
+    # Laboratories differ in precision, so its own errors are set against the table's, each over its scale.
     forecast = CalibratedForecast(samples.X, held_out, spread, samples.floor, held_out=True)
     deviations = (forecast.quantile(0.9) - forecast.quantile(0.1)) / (2 * NORMAL_90)
-    extra = added.beyond_usual(doubts, held_out)[own]
-    mixes = len(np.unique(samples.groups[own]))
-    weight = mixes / (mixes + PRIOR_MIXES)
-    # Laboratories differ in precision: its own errors are set against the table's, each over its scale.
-    scores = squares / np.maximum(deviations**2 + added.beyond_usual(doubts, held_out), 1e-300)
-    ratio = 1 - weight + weight * scores[own].mean() / (scores.mean() or 1.0)
-    expected = scores.mean() * np.mean(deviations[own] ** 2 + extra)
+    scores = np.abs(errors) / np.sqrt(deviations**2 + extra + 1e-300)
+    ratio = 1 - weight + weight * (scores[own].mean() / (scores.mean() or 1.0)) ** 2
     added = replace(added, gain=gain * max(ratio, 1.0))
     spread = replace(spread, scores=spread.scores * np.sqrt(ratio), laboratory=added)
-    return spread, float(np.sqrt((1 - weight) * expected + weight * squares[own].mean()))
+    expected = np.mean(errors**2) + extra[own].mean()
+    return spread, float(np.sqrt((1 - weight) * expected + weight * np.mean(errors[own] ** 2)))
