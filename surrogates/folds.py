@@ -92,7 +92,7 @@ def _predict_fold(
 ) -> tuple[Floats, float]:
     start, (seen, unseen) = time.thread_time(), map(samples.take, fold)
     if pool and samples.laboratories is not None:
-        effects = fit_effects(seen)
+        effects = fit_effects(samples, fold[0])
         predicted = effects.from_own(fit(pooled(seen, effects))(unseen.X), unseen)
     else:
         predicted = fit(seen)(unseen.X)

@@ -1,6 +1,7 @@
 """Each laboratory's effect on the results, as the best linear unbiased predictions of a mixed model."""
 
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -57,8 +58,19 @@ class LaboratoryEffects:
         return np.maximum(np.sqrt(np.maximum(values.T, 0.0)) + gaps, 0.0).T ** 2
 
 
-def fit_effects(samples: Samples) -> LaboratoryEffects:
-    """For samples that have laboratories."""
+_fitted: WeakKeyDictionary[Samples, dict[bytes, LaboratoryEffects]] = WeakKeyDictionary()
+
+
+def fit_effects(samples: Samples, rows: Ints | None = None) -> LaboratoryEffects:
+    """From these rows, or all. Several models share each fold, so fits are kept for as long as the samples are."""
+    rows = np.arange(len(samples.y)) if rows is None else rows
+    known = _fitted.setdefault(samples, {})
+    if (key := rows.tobytes()) not in known:
+        known[key] = _fit(samples.take(rows))
+    return known[key]
+
+
+def _fit(samples: Samples) -> LaboratoryEffects:
     labels, laboratory = np.unique(np.asarray(samples.laboratories), return_inverse=True)
     rooted = bool(samples.y.min() >= 0)
     y = np.sqrt(samples.y) if rooted else samples.y

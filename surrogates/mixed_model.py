@@ -40,7 +40,7 @@ class MixedModel:
 
         def objective(scores: Floats) -> tuple[float, Floats]:
             _, loss, gradient = self.condition(variances(scores))
-            return loss + scores @ scores / 2, gradient * log_deviations + scores
+            return loss + float(scores @ scores) / 2, gradient * log_deviations + scores
 
         start, bounds = np.zeros(len(medians)), [(-5, 5)] * len(medians)
         options = {"maxfun": EVALUATIONS, "ftol": 1e-5}

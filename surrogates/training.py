@@ -55,7 +55,8 @@ def train(
     average = surrogate.average
     if average is not None and model == "auto" and len(np.unique(samples.groups)) >= ENOUGH_GROUPS:
         surrogate = replace(surrogate, predictor=average.predictor, held_out=average.held_out)
-    return replace(surrogate, settings=settings, tuning=history)
+    # A copy of the samples, so that their fitted effects are freed.
+    return replace(surrogate, samples=replace(samples), settings=settings, tuning=history)
 
 
 def calibrate(predictor: Predictor, samples: Samples, held_out: Floats, model: str) -> CalibratedSurrogate:
@@ -131,6 +132,6 @@ def _spread(
     effects = fit_effects(samples)
     held_out = effects.to_own(held_out, samples)
     moved = reference and replace(reference, held_out=effects.to_own(reference.held_out, samples))
-    spread = fit_spread(pooled(samples, effects), held_out, numbers, *noise, moved)
+    spread = fit_spread(pooled(samples), held_out, numbers, *noise, moved)
     spread, rmse = transfer(spread, samples, held_out, effects, folds, flat)
     return replace(spread, reference=reference), rmse

@@ -42,7 +42,7 @@ def has_skill(samples: Samples, held_out: Floats, folds: list[Fold]) -> bool:
     if samples.laboratories is None:
         return _beats(errors, mixes)
     sizes = np.bincount(np.unique([samples.laboratories, samples.groups], axis=1)[0])
-    if samples.by_laboratory and _beats(errors, np.count_nonzero(sizes)):
+    if samples.by_laboratory and _beats(errors, int(np.count_nonzero(sizes))):
         return True
     # A laboratory's only mix was predicted without its offset, so all such are compared with each other.
     labels = np.where(sizes[samples.laboratories] > 1, samples.laboratories + 1, 0)

@@ -31,7 +31,7 @@ def transfer(
     """
     laboratories, doubts = np.asarray(samples.laboratories), np.empty(len(held_out))
     for seen, unseen in folds:
-        fitted = fit_effects(samples.take(seen))
+        fitted = fit_effects(samples, seen)
         for laboratory in np.unique(laboratories[unseen]):
             rows = unseen[laboratories[unseen] == laboratory]
             doubts[rows] = fitted.variance(laboratory).predict(samples.X[rows])
