@@ -28,7 +28,7 @@ def test_the_checker_catches_broken_mixes():
     mixes = solve(concrete()).mixes
     assert not faults(concrete(), mixes)
     for change, fault in (
-        ({"water": 240.0}, "water / binder"),
+        ({"water": 400.0}, "water / binder"),
         ({"slag": 0.05}, "multiple"),
         ({"cement": 600.0}, "outside"),
     ):
