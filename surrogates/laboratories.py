@@ -1,6 +1,7 @@
 """Each laboratory's effect on the results, as the best linear unbiased predictions of a mixed model."""
 
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -10,8 +11,8 @@ from mixopt.surrogates.mixed_model import MixedFit, MixedModel
 from mixopt.surrogates.predictors.log_time import BasisVariance, FourierBasis, log_time
 from mixopt.surrogates.samples import Samples
 
-WAVES = 32
-LENGTH = 1.0  # of the smooth part, in standard deviations times the root of the number of inputs
+WAVES = 48
+LENGTH = 0.4  # of the smooth part, in standard deviations times the root of the number of inputs
 WITHIN_MIX = 0.5  # the correlation of the errors of one mix's tests
 # Log-normal hyperpriors on shares of the results' variance. They decide where laboratories are few.
 SHARED = {"constant": (1.0, 0.1), "slopes": (0.5, 1.5), "smooth": (0.2, 1.5)}  # median, deviation of the log
@@ -57,8 +58,19 @@ class LaboratoryEffects:
         return np.maximum(np.sqrt(np.maximum(values.T, 0.0)) + gaps, 0.0).T ** 2
 
 
-def fit_effects(samples: Samples) -> LaboratoryEffects:
-    """For samples that have laboratories."""
+_fitted: WeakKeyDictionary[Samples, dict[bytes, LaboratoryEffects]] = WeakKeyDictionary()
+
+
+def fit_effects(samples: Samples, rows: Ints | None = None) -> LaboratoryEffects:
+    """From these rows, or all. Several models share each fold, so fits are kept for as long as the samples are."""
+    rows = np.arange(len(samples.y)) if rows is None else rows
+    known = _fitted.setdefault(samples, {})
+    if (key := rows.tobytes()) not in known:
+        known[key] = _fit(samples.take(rows))
+    return known[key]
+
+
+def _fit(samples: Samples) -> LaboratoryEffects:
     labels, laboratory = np.unique(np.asarray(samples.laboratories), return_inverse=True)
     rooted = bool(samples.y.min() >= 0)
     y = np.sqrt(samples.y) if rooted else samples.y

@@ -12,7 +12,7 @@ from mixopt.surrogates.predictors.average import Average
 from mixopt.surrogates.samples import Samples
 
 TIMES = 8  # at most this many stretches of time have an average each
-LEAST_LOG_RATIO = 1.5  # of the likelihoods
+LEAST_LOG_RATIO = 2.0  # of the likelihoods
 
 
 def fit_average(samples: Samples, centre: Callable[[Floats], float] = np.mean) -> Average:
@@ -42,7 +42,7 @@ def has_skill(samples: Samples, held_out: Floats, folds: list[Fold]) -> bool:
     if samples.laboratories is None:
         return _beats(errors, mixes)
     sizes = np.bincount(np.unique([samples.laboratories, samples.groups], axis=1)[0])
-    if samples.by_laboratory and _beats(errors, np.count_nonzero(sizes)):
+    if samples.by_laboratory and _beats(errors, int(np.count_nonzero(sizes))):
         return True
     # A laboratory's only mix was predicted without its offset, so all such are compared with each other.
     labels = np.where(sizes[samples.laboratories] > 1, samples.laboratories + 1, 0)
