@@ -23,6 +23,7 @@ _AAB_INPUTS = (
     "solution_SiO2_molpct solution_Na2O_molpct solution_K2O_molpct solution_H2O_molpct"
 )
 _STRENGTH = {"strength": {"unit": "MPa"}}
+# No `group`: the folds hold out mixes of known studies. The studies suite holds out whole ones.
 TABLES: dict[str, dict[str, Any]] = {
     "yeh_strength": {"materials": _CONCRETE, "conditions": {"age": 28}, "responses": _STRENGTH},
     "boxcrete": {
@@ -31,13 +32,11 @@ TABLES: dict[str, dict[str, Any]] = {
         "responses": _STRENGTH,
     },
     "aab_binders": {
-        "data": {"group": "study"},
         "conditions": {name: {} for name in _AAB_INPUTS.split()},
         "responses": _STRENGTH,
     },
     "one_part": {
         "basis": "mass",
-        "data": {"group": "study"},
         "materials": {"fly_ash": {"kind": "fly_ash"}, "slag": {"kind": "slag"}},
         "conditions": {"Na2O_pct": {}, "water_to_binder": {}, "temperature": {}},
         "responses": _STRENGTH,

@@ -23,6 +23,8 @@ RATIOS = (
     *("silica_modulus", "na2o_dose", "na2o_equivalent"),
 )
 
+TOO_FAR = 2.0  # a distance; one tested mix in five is itself beyond 1
+
 
 def describe(
     problem: Problem, mixes: Source | dict | list[dict], models: GivenModels = None, *, seed: int = 0
@@ -71,13 +73,17 @@ def describe(
     texts = np.array([limit.text for limit, _ in assessment.comparisons], dtype=object)
     unknown = [f"{limit.text} (not checked: no model)" for limit in unchecked]
     far = {name: trained.unknown(scaled, name) for name in trained}
-    barred = [name for name in dict.fromkeys(each.response for each in used) if problem.search.stay_near_data]
+    barred = {
+        each.response: trained.unknown(scaled, each.response, TOO_FAR)
+        for each in used
+        if problem.search.stay_near_data
+    }
     fails = [
         "; ".join(
             [
                 *dict.fromkeys(texts[~met]),
                 *unknown,
-                *(f"outside the tests of {name}" for name in barred if far[name][row]),
+                *(f"outside the tests of {name}" for name, outside in barred.items() if outside[row]),
             ]
         )
         for row, met in enumerate(assessment.met)

@@ -78,9 +78,9 @@ class ApplicabilityDomain(Stored, tag="domain", state="inputs lower upper weight
         )
         return (lower - 1e-9 <= X) & (upper + 1e-9 >= X)
 
-    def contains(self, X: Floats) -> Bools:
-        """Whether each row is near the data: inside every range, and within a distance of 1."""
-        return np.asarray(self.in_range(X).all(axis=1) & (self.distance(X) <= EDGE))
+    def contains(self, X: Floats, distance: float = 1.0) -> Bools:
+        """Whether each row is near the data: inside every range, and within this distance."""
+        return np.asarray(self.in_range(X).all(axis=1) & (self.distance(X) <= EDGE * distance))
 
     def nearest(self, X: Floats, count: int) -> tuple[Ints, Floats]:
         """The numbers of the tested mixes nearest to each row, and their distances."""

@@ -78,8 +78,8 @@ class Models(Mapping[str, ResponseModel]):
         forecaster.undefined = {name: self._untested_age(mixes, name) for name in self}
         return forecaster, mixes.stack(forecaster.columns)
 
-    def unknown(self, mixes: Dataset, response: str) -> Bools:
-        """Whether each mix lies outside what the response's model knows, so that a solve would never return it."""
+    def unknown(self, mixes: Dataset, response: str, distance: float = 1.0) -> Bools:
+        """Whether each mix lies outside what the response's model knows. A solve keeps to a distance of 1."""
         model, vocabulary = self[response], mixes.vocabulary(self.problem)
 
         def inputs(domain: ApplicabilityDomain) -> Floats:
@@ -87,7 +87,7 @@ class Models(Mapping[str, ResponseModel]):
 
         if (scope := model.scope) is None:
             return np.zeros(len(mixes), dtype=bool)
-        far = ~scope.contains(inputs(scope))
+        far = ~scope.contains(inputs(scope), distance)
         if (tested := model.domain) is not None and tested is not scope:
             far |= (
                 ~tested.in_range(inputs(tested)) & np.isin(tested.inputs, self.problem.open_variables)

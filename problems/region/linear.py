@@ -13,6 +13,7 @@ from mixopt.problems.formulas.requirements import Comparison
 from mixopt.surrogates.arrays import Bools, Floats
 
 LEAST_DENOMINATOR = 1e-4  # in units of its largest weight: less counts as zero
+VERDICTS = ("kOptimal", "kInfeasible", "kUnbounded", "kUnboundedOrInfeasible", "kSolutionLimit")
 
 
 @dataclass(frozen=True)
@@ -106,15 +107,26 @@ class LinearProgram:
         """The best point, or None if there is no point or no best."""
         highs = self._highs
         highs.changeColsCost(len(costs), self._columns, costs / max(np.abs(costs).max(), 1e-300))
-        highs.run()
-        status = highs.getModelStatus()
+        status = self._run()
         if status == highspy.HighsModelStatus.kOptimal or (
             status == highspy.HighsModelStatus.kSolutionLimit and highs.getSolution().value_valid
         ):
             return np.array(highs.getSolution().col_value)
-        if status.name not in ("kInfeasible", "kUnbounded", "kUnboundedOrInfeasible", "kSolutionLimit"):
+        if status.name not in VERDICTS:
             raise ProblemError("the limits cannot be solved: their numbers are too far apart in size")
         return None
+
+    def _run(self) -> highspy.HighsModelStatus:
+        highs = self._highs
+        highs.run()
+        if highs.getModelStatus().name not in VERDICTS:
+            # Simplex without presolve can stall on an empty region, or from the last answer's basis.
+            _, presolve = highs.getOptionValue("presolve")
+            highs.clearSolver()
+            highs.setOptionValue("presolve", "on")
+            highs.run()
+            highs.setOptionValue("presolve", presolve)
+        return highs.getModelStatus()
 
     def any_point(self) -> Floats | None:
         return self.minimise(np.zeros(len(self._columns)))

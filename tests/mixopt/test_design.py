@@ -196,6 +196,7 @@ def test_categories_alone_can_be_planned():
 
 def test_a_material_that_only_the_volume_bounds_is_refused(concrete):
     concrete.materials["slag"].range = concrete.materials["water"].range = None
+    concrete.search.castable = False
     with pytest.raises(mixopt.MixoptError, match="slag, water"):
         mixopt.design(concrete)
 

@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from cases import concrete, solve
 from pages import Page
 
 import mixopt
@@ -263,7 +264,5 @@ def test_a_conflict_with_castability_says_how_to_lift_it():
 
 
 def test_it_says_when_the_distance_binds():
-    stated = problem({"model": "linear"})
-    assert "distance-binds" in codes(
-        mixopt.solve(stated, mixopt.fit(stated, results(30)), evaluations=8000).notes
-    )
+    assert "distance-binds" in codes(solve(concrete("linear")).notes)
+    assert "distance-binds" not in codes(solve(concrete("linear", search={"stay_near_data": False})).notes)

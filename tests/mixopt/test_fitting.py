@@ -134,7 +134,10 @@ def test_describe_reports_each_failing_limit_and_extrapolation():
         [[300, 0, 0, 170, 0, 1000, 894], [200, 0, 200, 170, 40, 1000, 600]], columns=MATERIALS
     )
     described = mixopt.describe(LINEAR, mixes)
-    assert described["fails"].tolist() == ["", "fly_ash / binder <= 0.35; volume + air == 1"]
+    assert described["fails"].tolist() == [
+        "",
+        "fly_ash / binder <= 0.35; volume + air == 1; outside the tests of strength",
+    ]
     assert described["co2"][0] == pytest.approx(300 * 0.91 + 170 * 0.0003 + 1894 * 0.005)
     assert "extrapolations" in described.attrs["notes"][-1]
 

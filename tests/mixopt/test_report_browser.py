@@ -19,7 +19,7 @@ def cells(page, table):
     rows = page.eval_on_selector_all(
         f"#{table} tbody tr", "rows => rows.map(row => [...row.cells].map(cell => cell.textContent))"
     )
-    return {row[0]: row[1:] for row in rows}
+    return {row[0]: row[1:] for row in reversed(rows)}
 
 
 def traces(page, selector):
@@ -43,7 +43,9 @@ def test_a_click_and_the_unit_switch_show_the_numbers_of_result_json(browser, tm
         assert shown.split()[1] == names[1]
         assert shows(words[1], mix["strength_low"] / stress)
         assert shows(words[3], mix["strength_high"] / stress)
-        (limit,) = [row for row in saved["compliance"] if (row["mix"], row["quantity"]) == (number, "binder")]
+        (limit,) = [
+            row for row in saved["compliance"] if (row["mix"], row["limit"]) == (number, "binder <= 600")
+        ]
         required, value, *_ = cells(page, "compliance")[f"binder {names[0]}"]
         assert shows(required.split()[1], 600 / mass)
         assert shows(value, limit["value"] / mass)

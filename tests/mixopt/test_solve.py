@@ -94,7 +94,7 @@ def test_the_search_stays_near_the_data_in_the_joint_sense():
 
 def test_limits_far_from_every_tested_mix_are_refused():
     with pytest.raises(InfeasibleError, match="near the tested mixes") as raised:
-        solve(concrete(limits=["superplasticizer >= 30", "cement <= 130"]))
+        solve(concrete(limits=["superplasticizer >= 22", "water >= 215"]))
     assert raised.value.limits == ["stay_near_data = true"]
 
 

@@ -41,7 +41,9 @@ def test_every_model_of_format_1_predicts_the_same_also_once_saved_again(file, p
 def test_format_1_models_keep_their_accuracy_and_still_solve():
     models = mixopt.load_models(CATALOGUE / "models.zip")
     assert list(models) == [f"by_{name}" for name in MODELS]
-    pd.testing.assert_frame_equal(models.accuracy, pd.read_csv(CATALOGUE / "accuracy.csv"), rtol=1e-6)
+    pd.testing.assert_frame_equal(
+        models.accuracy.drop(columns="held_out"), pd.read_csv(CATALOGUE / "accuracy.csv"), rtol=1e-6
+    )
     again, stored = (
         mixopt.solve(mixopt.load(CATALOGUE / "problem.toml"), models),
         mixopt.load_result(CATALOGUE),
