@@ -5,6 +5,7 @@ import pandas as pd
 
 from mixopt.data.closure import LEAST_VOLUME, volumes
 from mixopt.data.dataset import UNNAMED_AGE, Dataset
+from mixopt.data.unused_columns import check_none_left_out
 from mixopt.errors import DataError, Place
 from mixopt.notes import Note
 from mixopt.problems.problem import Problem
@@ -27,10 +28,11 @@ def check_results(problem: Problem, dataset: Dataset) -> None:
             continue
         megapascals, row = convert(values, unit.name, "MPa"), int(np.nanargmax(values))
         if megapascals[row] > STRONGEST:
+            advice = '. If the column is in psi, put "(psi)" in its header or give the response unit = "psi"'
             raise DataError.at(
-                dataset.place(row),
-                f"a {name} of {values[row]:g} {unit.name} is not plausible. If the column "
-                f'is in psi, put "(psi)" in its header or give the response unit = "psi"',
+                dataset.place(row, name),
+                f"a {name} of {values[row]:g} {unit.name} is not plausible"
+                + advice * bool(np.nanmedian(megapascals) > STRONGEST / 2),
             )
         if unit.name == "psi" and megapascals[row] < 1:
             raise DataError.at(
@@ -38,7 +40,9 @@ def check_results(problem: Problem, dataset: Dataset) -> None:
             )
         if np.nanmin(values) < 0 and problem.kind(name) == "strength":
             row = int(np.nanargmin(values))
-            raise DataError.at(dataset.place(row), f"{name} is {values[row]:g}; leave a missing result empty")
+            raise DataError.at(
+                dataset.place(row, name), f"{name} is {values[row]:g}; leave a missing result empty"
+            )
 
 
 def check_analyses(problem: Problem, dataset: Dataset) -> None:
@@ -64,6 +68,15 @@ def check_can_design(problem: Problem, dataset: Dataset) -> None:
     """A table that is good enough to fit may still be no basis for a mix to cast."""
     if not problem.has_goals:
         return
+    for name in problem.responses_of("strength"):
+        rows = dataset.measured(name) if name in dataset.columns else np.empty(0, dtype=int)
+        if len(np.unique(dataset.mixes[rows])) >= LEAST_MIXES and not np.ptp(
+            values := dataset.columns[name][rows]
+        ):
+            raise DataError.at(
+                dataset.origin.cell(column=dataset.titles.get(name, name)),
+                f"the results do not vary: every {name} is {values[0]:g}. Was it specified, not measured?",
+            )
     ages = {encode(age) for age in set(dataset.labels.get(UNNAMED_AGE, ())) if age}
     if len(ages) > 1 and problem.responses_of("strength"):
         raise DataError(
@@ -76,6 +89,7 @@ def check_can_design(problem: Problem, dataset: Dataset) -> None:
         and (filled := volumes(problem, dataset)) is not None
         and np.median(filled) < LEAST_VOLUME
     ):
+        check_none_left_out(problem, dataset.notes)
         raise DataError.at(
             dataset.origin,
             f"the materials of a typical row fill {np.median(filled):.3g} m3, not 1 m3. List every material "

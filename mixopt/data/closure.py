@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from mixopt.data.dataset import Dataset
-from mixopt.errors import DataError, MixoptError
+from mixopt.errors import MixoptError
 from mixopt.notes import Note
 from mixopt.problems.formulas.requirements import filled_volume
 from mixopt.problems.problem import Problem
@@ -15,7 +15,6 @@ from mixopt.surrogates.arrays import Floats
 VOLUME_TOLERANCE = 0.05  # weighing and densities explain this much; beyond it the masses are nominal
 FINE_TOLERANCE = 0.003  # rounding explains this much
 LEAST_VOLUME = 0.75  # m3: less means that materials are missing, or that amounts are not per cubic metre
-ODD_VOLUME = 1.6  # times the table's median, or as far below it
 
 
 def volumes(problem: Problem, dataset: Dataset) -> Floats | None:
@@ -36,14 +35,8 @@ def shortfalls(problem: Problem, dataset: Dataset, air: float) -> Floats:
 def closed(problem: Problem, dataset: Dataset, air: float) -> Dataset:
     """Test results at 1 m3, if their rows are whole concrete or mortar mixes."""
     filled = volumes(problem, dataset)
-    if filled is None or (typical := float(np.median(filled))) < LEAST_VOLUME:
+    if filled is None or np.median(filled) < LEAST_VOLUME:
         return dataset
-    for row in np.flatnonzero((filled > ODD_VOLUME * typical) | (filled < typical / ODD_VOLUME))[:1]:
-        raise DataError.at(
-            dataset.place(row),
-            f"its materials fill {filled[row]:.2f} m3, against {typical:.2f} m3 for a typical "
-            "row; check it for a mistyped amount or another unit",
-        )
     aggregates = [
         dataset.columns[name] / (material.factor("density") or np.inf)
         for name, material in problem.materials.items()

@@ -39,19 +39,23 @@ class Dataset:
     )
     unvaried: tuple[str, ...] = ()  # materials with one amount in every row, before that scaling
     headers: tuple[str, ...] = ()  # all of the table's, for messages
+    titles: dict[str, str] = field(default_factory=dict)  # the header of each column that has just one
+    unused: dict[str, np.ndarray] = field(
+        default_factory=dict
+    )  # by header: other columns that could be inputs
     notes: tuple[Note, ...] = ()
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def place(self, row: int) -> Place:
-        return self.origin.cell(self.rows[row])
+    def place(self, row: int, name: str = "") -> Place:
+        return self.origin.cell(self.rows[row], self.titles.get(name, name))
 
     def take(self, rows: Ints) -> "Dataset":
         """An input that all of these rows give is no longer partial."""
-        columns, labels, partial = (
+        columns, labels, partial, unused = (
             {name: each[rows] for name, each in part.items()}
-            for part in (self.columns, self.labels, self.partial)
+            for part in (self.columns, self.labels, self.partial, self.unused)
         )
         columns |= {name: partial.pop(name) for name in self.partial if not np.isnan(partial[name]).any()}
         return replace(
@@ -61,6 +65,7 @@ class Dataset:
             columns=columns,
             labels=labels,
             partial=partial,
+            unused=unused,
         )
 
     def stack(self, names: Sequence[str]) -> Floats:

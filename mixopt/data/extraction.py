@@ -58,6 +58,7 @@ class Extraction:
             columns, rows = self._one_row_per_age(columns, measured, rows)
         else:
             columns |= {field.name: ages[None] for field, ages in measured.items()}
+        self.rows = rows  # the position of each of the frame's
         for change, names in self._converted.items():
             self._note("unit-converted", f"{', '.join(dict.fromkeys(names))}: {change}.")
         is_whole = len(rows) == len(sheet.labels) and (np.diff(rows) == 1).all()
@@ -253,6 +254,7 @@ class Extraction:
             values = [self._values(field, column, rows) for column in group]
             listed = isinstance(self.data.columns.get(field.name), list)
             ages[age] = replicates.average(sheet, field, group, values, listed)
+            replicates.check_agreement(sheet, group, values, rows, self.data.keep)
             if len(group) > 1:
                 titles = ", ".join(repr(each.title) for each in group)
                 self._note("replicates-averaged", f"{field.name} is the mean of {titles}.")

@@ -74,6 +74,11 @@ def joined(problem: Problem, parts: Sequence[Dataset]) -> Dataset:
         labels=labels,
         partial={str(name): each.to_numpy() for name, each in columns.items() if name not in complete},
         recorded=recorded,
+        unused={
+            title: np.concatenate([part.unused[title] for part in parts])
+            for title in parts[0].unused
+            if all(title in part.unused for part in parts)
+        },
         volume_tolerance=max((part.volume_tolerance or 0 for part in weighed), default=None),
         unvaried=weighed[0].unvaried if len(weighed) == 1 else (),
         headers=tuple(dict.fromkeys(header for part in parts for header in part.headers)),

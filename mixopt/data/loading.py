@@ -12,6 +12,8 @@ from mixopt.data.dataset import DATE, LABORATORY, MIX_CODE, UNNAMED_AGE, Dataset
 from mixopt.data.joining import by_statement, joined
 from mixopt.data.reader import Source, read_table
 from mixopt.data.recipes import mix_numbers
+from mixopt.data.suspects import screened
+from mixopt.data.unused_columns import closure_notes
 from mixopt.errors import TableError, did_you_mean
 from mixopt.problems.formulas.consistency import recorded_formulas
 from mixopt.problems.problem import Problem
@@ -31,7 +33,7 @@ def read_results(problem: Problem, source: Source | None = None) -> Dataset:
         if LABORATORY not in table.labels and (own or any(LABORATORY in each.labels for each in tables)):
             label = PurePath(table.origin.file).stem if stated.own is None else own
             table.labels[LABORATORY] = np.full(len(table), label)
-        parts += [closed(problem, part, stated.air) for part in by_statement(problem, table)]
+        parts += [_checked(problem, part, stated) for part in by_statement(problem, table)]
     dataset = replace(joined(problem, parts), own=own)
     if own is not None and own not in (known := dict.fromkeys(dataset.labels[LABORATORY].tolist())):
         raise TableError.at(
@@ -73,9 +75,16 @@ def _read_results(problem: Problem, data: DataSource, source: Source | None) -> 
             raise dataset.no_column(key, str(stated))
     if air.variable and not air.stated and air.variable not in dataset.columns:
         raise air.not_recorded(dataset.origin)
-    checks.check_results(problem, dataset)
-    checks.check_analyses(problem, dataset)
     return dataset
+
+
+def _checked(problem: Problem, dataset: Dataset, data: DataSource) -> Dataset:
+    """The numbers of one table, set against each other."""
+    checks.check_analyses(problem, dataset)
+    left_out = tuple(closure_notes(problem, dataset, data.air))
+    dataset = screened(problem, replace(dataset, notes=dataset.notes + left_out), data)
+    checks.check_results(problem, dataset)
+    return closed(problem, dataset, data.air)
 
 
 def read_mixes(problem: Problem, source: Source) -> Dataset:

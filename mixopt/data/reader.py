@@ -14,6 +14,7 @@ from mixopt.data.column_matching import Field, find_columns
 from mixopt.data.dataset import UNNAMED_AGE, Dataset
 from mixopt.data.extraction import Extraction
 from mixopt.data.named_sets import DATASETS, fetch
+from mixopt.data.unused_columns import possible_inputs
 from mixopt.errors import ArgumentError, MixoptError, Place, ProblemError, did_you_mean
 from mixopt.notes import Note
 from mixopt.problems.spec.conditions import encode
@@ -77,6 +78,11 @@ def read_table(
         ]
     headers = tuple(column.title for column in sheets[0].columns)
     dataset = Dataset(origin, frame.index, {}, np.arange(len(frame)), headers=headers, notes=tuple(notes))
+    dataset.titles.update(
+        {f.name: each[0].title for f, each in extractions[0].found.items() if len(each) == 1}
+    )
+    if tested:
+        dataset.unused.update(_unused(extractions, data))
     for field in fields:
         if field.name in frame:
             _add(dataset, field, frame[field.name].to_numpy())
@@ -84,6 +90,17 @@ def read_table(
             value = value if field.role in ("category", "label") else in_unit(value, field.unit or "fraction")
             _add(dataset, field, np.full(len(frame), value))
     return dataset
+
+
+def _unused(extractions: list[Extraction], data: DataSource) -> dict[str, np.ndarray]:
+    """Those that every sheet has."""
+    parts = []
+    for each in extractions:
+        used = {column for columns in each.found.values() for column in columns}
+        used |= {column for column in each.sheet.columns if key(column.own) in map(key, data.where)}
+        parts.append(possible_inputs(each.sheet, used, each.rows))
+    shared = [title for title in parts[0] if all(title in part for part in parts)]
+    return {title: np.concatenate([part[title] for part in parts]) for title in shared}
 
 
 def _add(dataset: Dataset, field: Field, cells: np.ndarray) -> None:

@@ -3,11 +3,14 @@
 import numpy as np
 
 from mixopt.data.column_matching import Field
-from mixopt.surrogates.arrays import Floats
+from mixopt.errors import TableError
+from mixopt.surrogates.arrays import Floats, Ints
 from mixopt.tables.cells import TEXT
 from mixopt.tables.headers import USUAL_AGES, key, shape_in
 from mixopt.tables.sheet import Column, Sheet, are_alike
 from mixopt.units import find_unit
+
+UNLIKE_SPECIMENS = 3  # the ratio of the greatest to the least
 
 
 def by_age(columns: list[Column]) -> dict[float | None, list[Column]]:
@@ -34,6 +37,34 @@ def average(sheet: Sheet, field: Field, columns: list[Column], values: list[Floa
             )
     measured = np.isfinite(values).sum(axis=0)
     return np.where(measured > 0, np.nansum(values, axis=0) / np.maximum(measured, 1), np.nan)
+
+
+def check_agreement(
+    sheet: Sheet, columns: list[Column], values: list[Floats], rows: Ints, keep: bool | list
+) -> None:
+    """An average would hide a slip in one specimen, or a zero for one that was not tested."""
+    if len(values) < 2 or keep is True:
+        return
+    specimens = np.array(values)
+    least, most, typical = (
+        np.fmin.reduce(specimens),
+        np.fmax.reduce(specimens),
+        np.nanmedian(np.append(specimens, 0)),
+    )
+    for row in np.flatnonzero(
+        (most > UNLIKE_SPECIMENS * least) & (most - least > typical / 2) & (typical > 0)
+    ):
+        if str(label := sheet.labels[rows[row]]) not in map(str, keep or ()):
+            given = specimens[:, row]
+            centre = np.nanmedian(np.append(given, [typical] * int(np.isfinite(given).sum() == 2)))
+            odd = int(np.nanargmax(np.abs(np.sqrt(np.maximum(given, 0)) - np.sqrt(max(centre, 0)))))
+            cause = (
+                f"{given[odd]:g} is far from the other specimens of its test. Correct it or leave it empty"
+            )
+            raise TableError.at(
+                sheet.place(columns[odd], rows[row]),
+                f"{cause}; or, if it is right, add keep = [{label}] under [data]",
+            )
 
 
 def shapes_in(sheet: Sheet, column: Column, rows: np.ndarray) -> set[str]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mixopt.data import unused_columns
 from mixopt.data.checks import check_can_design
 from mixopt.data.dataset import Dataset
 from mixopt.data.loading import read_results
@@ -76,12 +77,27 @@ def _notes(response: str, model: ResponseModel, dataset: Dataset | None) -> Iter
         )
         yield caution(f"{text} better than its average does, so no gain in it is claimed.", "no-skill", place)
     if dataset is not None and response in dataset.columns:
+        yield from _left_out_notes(response, model, dataset)
         laboratories, own = dataset.take(dataset.measured(response)).laboratories()
         if laboratories is not None and own is None:
             text = (
                 f"{response} is for a new laboratory, not one of the {laboratories.max() + 1} in the table."
             )
             yield Note(f"{text} If yours is, name it with own under [data].", "new-laboratory", place)
+
+
+def _left_out_notes(response: str, model: ResponseModel, dataset: Dataset) -> Iterator[Note]:
+    if not dataset.unused or (validation := model.surrogate.validation()) is None:
+        return
+    # A model may have been validated on some rows only. Its mix and its result tell each.
+    samples = validation.samples
+    known = {each: row for row, each in enumerate(zip(dataset.mixes, dataset.columns[response], strict=True))}
+    rows = np.array([known.get(each, -1) for each in zip(samples.groups, samples.y, strict=True)], dtype=int)
+    if (found := rows >= 0).any():
+        named = {note.place.column for note in dataset.notes if note.code == unused_columns.CODE}
+        errors = samples.y - validation.forecast.mean
+        notes = unused_columns.error_notes(dataset, response, rows[found], samples.X[found], errors[found])
+        yield from (note for note in notes if note.place.column not in named)
 
 
 def check_seed(seed: int) -> None:

@@ -38,6 +38,7 @@ class DataSource(Section):
     where: dict[str, Label | Annotated[list[Label], Several]] = Field(default_factory=dict)
     ignore: Texts = Field(default_factory=list)  # headers to treat as absent
     missing: Texts = Field(default_factory=list)  # more marks for a missing value
+    keep: StrictBool | list[StrictInt | str] = False  # rows that are right, however suspect; or all
     blanks_are_zero: StrictBool = False
     fill_down: StrictBool = False  # a row with no amounts continues the mix above it
     air: Air = ENTRAPPED  # what the tested mixes held

@@ -1,0 +1,87 @@
+"""Tests for values far beyond what the others allow. They are blunt on purpose: real scatter must pass."""
+
+import numpy as np
+
+from mixopt.surrogates.arrays import Bools, Floats, Ints
+
+MARKS = (-9999, -999, -99, -9, -1, 999, 9999)  # that people type for a missing value
+LEAST_VALUES, ENOUGH_VALUES = 4, 10
+FAR = 4.0  # times the nearest other value, or the usual departure from a total
+LEAST_OFF, LEAST_OFF_AMONG_FEW = 0.015, 0.07  # of a total
+MOST_OFF = 0.05  # of the rows: more are a second sort of mix, not slips
+ODD_TOTAL = 1.6  # times the usual one, or as far below it: no sort of mix
+LEAST_RESULTS = 6
+FAR_SCORE, ZERO_SCORE = 6.0, 4.0  # robust standard errors
+FAR_RATIO = 1.7  # between a result and its expectation
+LEAST_SCATTER = 0.03  # of the root of a typical result
+NEIGHBOURS, MOST_CANDIDATES = 4, 200
+
+
+def off_total(gaps: Floats) -> tuple[Bools, Bools]:
+    """Which rows' totals are far from the rest's; and which are as close as most. `gaps` are relative excesses."""
+    ratios, off = (1 + gaps) / (1 + np.median(gaps)), np.abs(gaps - np.median(gaps))
+    odd = ((ratios > ODD_TOTAL) | (ratios < 1 / ODD_TOTAL)) & (len(gaps) > 2)
+    usual = np.quantile(off, 0.9, method="lower")
+    far = off > max(LEAST_OFF if len(gaps) >= ENOUGH_VALUES else LEAST_OFF_AMONG_FEW, FAR * usual)
+    are_slips = len(gaps) >= LEAST_VALUES and far.sum() <= max(2, MOST_OFF * len(gaps))
+    return odd | (far & are_slips), off <= max(LEAST_OFF, min(2 * usual, 0.04))
+
+
+def isolated(values: Floats, both_ways: bool) -> int | None:
+    """The position of the one value that is several times any other or, if `both_ways`, as far below."""
+    if len(values) < LEAST_VALUES or np.isnan(values).any():
+        return None
+    least, second, *_ = np.partition(values, 1)
+    before, most = np.partition(values, -2)[-2:]
+    if both_ways and least < second / FAR and before < FAR * second:
+        return int(values.argmin())
+    if 0 < FAR * before < most and (both_ways or len(np.unique(values[values > 0])) > LEAST_VALUES):
+        return int(values.argmax())
+    return None
+
+
+def far_results(terms: Floats, values: Floats, mixes: Ints, zero_is_odd: bool) -> tuple[Bools, Floats]:
+    """Which results a robust regression on the others rules out, and what it expects of each."""
+    negative, positive = values < 0, values > 0
+    if positive.sum() < LEAST_RESULTS or negative.mean() > 0.25:
+        return np.zeros(len(values), dtype=bool), values
+    roots, spread = np.sqrt(np.maximum(values, 0)), terms.std(axis=0)
+    X = (terms - terms.mean(axis=0))[:, spread > 1e-9] / spread[spread > 1e-9]
+    usable = positive if zero_is_odd else ~negative
+    expected, errors = _left_out(X, roots, usable)
+    scores, squares = np.abs(roots - expected) / errors, np.maximum(expected, 0) ** 2
+    far = (scores > FAR_SCORE) & ((values > FAR_RATIO * squares) | (values < squares / FAR_RATIO)) & positive
+    # A region where the regression is wrong, such as slow mixes at one day, is told by its neighbours.
+    for row in np.flatnonzero(far)[np.argsort(-scores[far])][:MOST_CANDIDATES]:
+        near = np.argsort(np.where(usable, ((X - X[row]) ** 2).sum(axis=1), np.inf))[: NEIGHBOURS + 1]
+        gaps = np.abs(roots[row] - expected[row] - (roots - expected)[near[near != row]])
+        far[row] = np.sort(gaps)[1] > FAR_SCORE / 2 * errors[row]
+    if zero_is_odd:
+        far |= (values == 0) & (expected > ZERO_SCORE * errors)
+    for side in (roots > expected, roots < expected):  # a mix that is as odd at another age is really so
+        witnesses = side & positive & (scores > FAR_SCORE / 2)
+        far &= ~side | (np.bincount(mixes, witnesses)[mixes] - witnesses < 1)
+    if len(np.unique(values[negative])) == 1:
+        far |= negative & np.isin(values, MARKS)
+    return far, squares
+
+
+def _left_out(X: Floats, y: Floats, usable: Bools) -> tuple[Floats, Floats]:
+    """Each row's prediction from the usable others, by a robust ridge regression; and its standard error."""
+    centre, count = np.median(y[usable]), int(usable.sum())
+    X, penalty = np.column_stack([np.ones(len(y)), X]), np.diag([1e-9, *[1.0] * X.shape[1]])
+    residuals, leverages = y - centre, np.zeros(len(y))
+    for _ in range(4):
+        scores = np.abs(residuals) / np.sqrt(1 + leverages)
+        scale = max(1.4826 * float(np.median(scores[usable])), LEAST_SCATTER * centre)
+        weights = usable / (1 + (scores / (2.4 * scale)) ** 2) ** 2
+        inverse = np.linalg.inv((X.T * weights) @ X + penalty)
+        hats = ((X @ inverse) * X).sum(axis=1)
+        residuals = (y - X @ (inverse @ (X.T @ (weights * y)))) / (1 - weights * hats)
+        leverages = hats / (1 - weights * hats)
+    scores = (np.abs(residuals) / np.sqrt(1 + leverages))[usable]
+    # Real errors have heavy tails, which the median alone would miss. Few rows give a doubtful scale.
+    scale = max(
+        1.4826 * np.median(scores), np.quantile(scores, 0.8, method="lower") / 1.28, LEAST_SCATTER * centre
+    )
+    return y - residuals, scale * (1 + 4 / count) * np.sqrt(1 + leverages)

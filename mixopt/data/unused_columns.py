@@ -1,0 +1,158 @@
+"""Columns that a problem does not use, although its answer would depend on them."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from mixopt.data.closure import shortfalls, volumes
+from mixopt.data.dataset import LABORATORY, Dataset
+from mixopt.drafting import glossary
+from mixopt.drafting.glossary import says
+from mixopt.errors import DataError
+from mixopt.notes import Note, caution
+from mixopt.problems.problem import Problem
+from mixopt.problems.spec.materials import Material
+from mixopt.surrogates.arrays import Floats, Ints
+from mixopt.tables.cells import NUMBER, TEXT
+from mixopt.tables.headers import key, parse
+from mixopt.tables.sheet import Column, Sheet
+
+CODE = "column-left-out"
+DENSITIES = (700, 9000)  # kg/m3, of anything that is weighed into concrete
+LEAST_VOLUME = 0.008  # m3 of a material that is missed
+SIGNIFICANCE = 1e-4  # shared among the columns: a false alarm stops a solve
+LEAST_OF_ERROR, LEAST_OF_GAP = 0.2, 0.5  # shares of the variance that a column must explain
+DERIVED = 0.03  # a column with less of its variance left by the inputs follows from them
+MOST_LEVELS, MOST_ROWS = 30, 5000
+_NO_INPUT = "|".join(
+    [
+        *(words for _, words, _ in glossary.RESULTS),
+        *(glossary.OTHER_RESULTS, glossary.COMPUTED, glossary.IDENTIFIER, glossary.SCATTER, glossary.AIR),
+        r"target|specified|predicted|estimated|grade|class",
+    ]
+)
+
+
+def possible_inputs(sheet: Sheet, used: Collection[Column], rows: Ints) -> dict[str, np.ndarray]:
+    """The other columns by title, as numbers or labels; but no name, row number or result."""
+    found = {}
+    for column in sheet.columns:
+        name, kinds = column.header.name, column.scan.kinds[rows]
+        if column in used or not name or column.header.unit in ("MPa", "psi") or says(_NO_INPUT, name):
+            continue
+        if (kinds == TEXT).mean() > 0.5:
+            labels = sheet.texts(column, rows)
+            if 1 < len(set(labels)) <= MOST_LEVELS:
+                found[column.title] = labels
+        elif (kinds == NUMBER).any() and not (np.diff(column.scan.values[sheet.rows]) == 1).all():
+            found[column.title] = np.nan_to_num(column.scan.values[rows])
+    return found
+
+
+def closure_notes(problem: Problem, dataset: Dataset, air: float) -> Iterator[Note]:
+    """On columns without which the rows do not add up. `dataset` is not yet scaled."""
+    numbers = {
+        title: each for title, each in dataset.unused.items() if each.dtype == float and each.min() >= 0
+    }
+    if not numbers or not problem.materials or not dataset.columns.keys() >= problem.materials.keys():
+        return
+    by_volume = volumes(problem, dataset) is not None
+    amounts = dataset.stack(list(problem.materials))
+    first = np.unique(np.column_stack([amounts, *numbers.values()]), axis=0, return_index=True)[1]
+    gaps = (shortfalls(problem, dataset, air) if by_volume else -amounts.sum(axis=1))[first]
+    for title, values in ((title, each[first]) for title, each in numbers.items()):
+        if not by_volume:
+            totals = values - gaps
+            needed = len(first) > 3 and np.ptp(totals) < min(0.01 * totals.mean(), 0.1 * np.ptp(gaps))
+        elif density := _named_density(title):
+            volume = values / density
+            needed = volume.max() > LEAST_VOLUME and np.std(gaps - volume) < np.std(gaps) + 0.002
+            needed &= np.mean((gaps - volume) ** 2) < np.mean(gaps**2)
+        else:
+            slope, gap = np.linalg.lstsq(np.column_stack([values, 1 + 0 * values]), gaps)[0]
+            needed = 1 / DENSITIES[1] < slope < 1 / DENSITIES[0] and slope * values.max() > LEAST_VOLUME
+            needed &= abs(gap) < 0.05 and _explains(
+                values[:, None], gaps, np.ones((len(gaps), 1)), LEAST_OF_GAP, len(numbers)
+            )
+        if needed:
+            yield _note(dataset, title, "the mixes do not add up without it")
+
+
+def error_notes(
+    dataset: Dataset, response: str, rows: Ints, inputs: Floats, errors: Floats
+) -> Iterator[Note]:
+    """On columns that explain a model's held-out `errors` in these `rows`, beyond what its `inputs` do."""
+    laboratories = pd.factorize(dataset.labels.get(LABORATORY, np.zeros(len(dataset)))[rows])[0]
+    some = np.random.default_rng(0).permutation(len(rows))[:MOST_ROWS]
+    for title, cells in dataset.unused.items():
+        values = cells[rows, None] if cells.dtype == float else pd.get_dummies(cells[rows]).to_numpy(float)
+        table = pd.DataFrame(np.column_stack([errors, inputs, values]))
+        table = (table - table.groupby(laboratories).transform("mean")).iloc[some]
+        # The tests of one mix share its error, so they count once.
+        table = (
+            table.groupby([dataset.mixes[rows][some], pd.factorize(cells[rows][some])[0]]).mean().to_numpy()
+        )
+        y, known, candidate = np.split(table, [1, 1 + inputs.shape[1]], axis=1)
+        known = np.column_stack([np.ones(len(y)), known / (known.std(axis=0) + 1e-300)])
+        if _explains(candidate, y[:, 0], known, LEAST_OF_ERROR, len(dataset.unused)):
+            yield _note(dataset, title, f"it explains errors in {response} that the model's inputs do not")
+
+
+def check_none_left_out(problem: Problem, notes: Iterable[Note]) -> None:
+    """Refuse to design while such a column is neither used nor ignored. All are named at once."""
+    ignored = {key(header) for table in problem.tables for header in table.ignore}
+    found = {
+        note.place.column: note
+        for note in notes
+        if note.code == CODE and key(note.place.column) not in ignored
+    }
+    if found:
+        raise DataError("\n".join(found.values()), next(iter(found.values())).place, ["ignore"])
+
+
+def _explains(candidate: Floats, y: Floats, known: Floats, least_share: float, tests: int) -> bool:
+    """The F test of adding the candidate's columns to a least-squares fit on the known ones."""
+    from scipy.special import fdtrc
+
+    both = np.column_stack([y, candidate])
+    fitted, _, rank, _ = np.linalg.lstsq(known, both, rcond=1e-8)
+    rest = both - known @ fitted
+    if rest[:, 1:].var(axis=0).sum() <= max(DERIVED * candidate.var(axis=0).sum(), 1e-20):
+        return False
+    effects, _, added, _ = np.linalg.lstsq(rest[:, 1:], rest[:, 0], rcond=1e-8)
+    gain, total, free = np.sum((rest[:, 1:] @ effects) ** 2), np.sum(rest[:, 0] ** 2), len(y) - rank - added
+    if free < 2 or gain <= least_share * len(y) * y.var():
+        return False
+    return bool(fdtrc(added, free, gain / added / (max(total - gain, 1e-300) / free)) < SIGNIFICANCE / tests)
+
+
+def _ingredient(title: str) -> glossary.Ingredient | None:
+    header = parse(title)
+    described = "|".join((glossary.RATIO, glossary.PROPERTY, glossary.OF_MATERIAL, glossary.CODED, "total"))
+    if header.unit not in (None, "kg", "kg/m3") or "/" in header.name or says(described, header.name):
+        return None
+    return next((each for each in glossary.INGREDIENTS if says(each.words, header.name)), None)
+
+
+def _named_density(title: str) -> float | None:
+    if (ingredient := _ingredient(title)) is None:
+        return None
+    return ingredient.guessed.get("density") or Material.model_validate({"kind": ingredient.kind}).factor(
+        "density"
+    )
+
+
+def _note(dataset: Dataset, title: str, reason: str) -> Note:
+    cells, name = dataset.unused[title], "_".join(parse(title).stem.split()) or "other"
+    if says(glossary.STUDY, parse(title).name):
+        line = f'group = "{title}" under [data]'
+    elif cells.dtype != float:
+        line = f'{name} = "{cells[0]}" under [conditions], with the value to design for'
+    elif (ingredient := _ingredient(title)) or "add up" in reason:
+        line = f'{name} = {{ kind = "{ingredient.kind if ingredient else "..."}" }} under [materials]'
+    else:
+        line = f"{name} = {np.median(cells):g} under [conditions], with the value to design for"
+    place = dataset.origin.cell(column=title).without_folder()
+    text = f'{place} is not used, but {reason}. Add {line}; or, if it is no input, ignore = ["{title}"] under [data].'
+    return caution(text, CODE, place)
