@@ -12,7 +12,8 @@ MOST_OFF = 0.05  # of the rows: more are a second sort of mix, not slips
 ODD_TOTAL = 1.6  # times the usual one, or as far below it: no sort of mix
 LEAST_RESULTS = 6
 FAR_SCORE, ZERO_SCORE = 6.0, 4.0  # robust standard errors
-FAR_RATIO = 1.7  # between a result and its expectation
+# Between a result and its expectation. Slump and the like scatter far more than strength does.
+FAR_STRENGTH, FAR_OTHER = 1.7, 4.0
 LEAST_SCATTER = 0.03  # of the root of a typical result
 NEIGHBOURS, MOST_CANDIDATES = 4, 200
 
@@ -40,23 +41,23 @@ def isolated(values: Floats, both_ways: bool) -> int | None:
     return None
 
 
-def far_results(terms: Floats, values: Floats, mixes: Ints, zero_is_odd: bool) -> tuple[Bools, Floats]:
+def far_results(terms: Floats, values: Floats, mixes: Ints, is_strength: bool) -> tuple[Bools, Floats]:
     """Which results a robust regression on the others rules out, and what it expects of each."""
     negative, positive = values < 0, values > 0
     if positive.sum() < LEAST_RESULTS or negative.mean() > 0.25:
         return np.zeros(len(values), dtype=bool), values
     roots, spread = np.sqrt(np.maximum(values, 0)), terms.std(axis=0)
     X = (terms - terms.mean(axis=0))[:, spread > 1e-9] / spread[spread > 1e-9]
-    usable = positive if zero_is_odd else ~negative
+    usable, ratio = (positive, FAR_STRENGTH) if is_strength else (~negative, FAR_OTHER)
     expected, errors = _left_out(X, roots, usable)
     scores, squares = np.abs(roots - expected) / errors, np.maximum(expected, 0) ** 2
-    far = (scores > FAR_SCORE) & ((values > FAR_RATIO * squares) | (values < squares / FAR_RATIO)) & positive
+    far = (scores > FAR_SCORE) & ((values > ratio * squares) | (values < squares / ratio)) & positive
     # A region where the regression is wrong, such as slow mixes at one day, is told by its neighbours.
     for row in np.flatnonzero(far)[np.argsort(-scores[far])][:MOST_CANDIDATES]:
         near = np.argsort(np.where(usable, ((X - X[row]) ** 2).sum(axis=1), np.inf))[: NEIGHBOURS + 1]
         gaps = np.abs(roots[row] - expected[row] - (roots - expected)[near[near != row]])
         far[row] = np.sort(gaps)[1] > FAR_SCORE / 2 * errors[row]
-    if zero_is_odd:
+    if is_strength:
         far |= (values == 0) & (expected > ZERO_SCORE * errors)
     for side in (roots > expected, roots < expected):  # a mix that is as odd at another age is really so
         witnesses = side & positive & (scores > FAR_SCORE / 2)

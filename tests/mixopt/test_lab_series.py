@@ -130,6 +130,7 @@ def test_a_material_cannot_take_the_name_of_a_column_of_the_results(name):
 def test_a_problem_without_materials_has_a_report(tmp_path):
     conditions = {"cement": {}, "water": {}, "age": 28}
     stated = problem(minimize=[], maximize=["strength"], materials={}, conditions=conditions)
+    stated.data.ignore = ["slag"]
     assert all(path.stat().st_size for path in solve(stated, history()).save(tmp_path, xlsx=True))
 
 

@@ -82,6 +82,11 @@ def test_zeros_for_untested_ages_are_not_learnt(tmp_path):
     assert "keep = [2, 6, 10, 14, 18, 22]" in cautions(dataset)[0]
 
 
+def test_many_zeros_for_a_missing_cement_are_named():
+    (note,) = cautions(read_results(problem(), changed(table(), [1, 4, 9, 12, 20], "cement", 0)))
+    assert note.count("column 'cement'") == 5 and "keep = [1, 4, 9, 12, 20]" in note
+
+
 def test_a_mix_that_is_weak_at_every_age_is_believed():
     frame = table()
     frame.loc[[3, 27], "strength"] /= 8

@@ -1,0 +1,98 @@
+"""Amounts and conditions that the other mixes of a table rule out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from mixopt.data.closure import LEAST_VOLUME, shortfalls, volumes
+from mixopt.data.dataset import Dataset
+from mixopt.data.outliers import MARKS, isolated, off_total
+from mixopt.problems.problem import Problem
+from mixopt.problems.spec.materials import BINDER
+from mixopt.surrogates.arrays import Bools, Floats
+
+Suspect = tuple[int, str, str]  # a row, a column's name, and why
+ESSENTIAL = ("cement", "water", "fine_aggregate", "coarse_aggregate")  # kinds that are no optional extra
+HELD_TOTAL = 0.005  # of a total of parts: it is a rule of the table if most rows are this close
+
+
+@dataclass(frozen=True)
+class Total:
+    """What amounts add up to: a cubic metre, or a round number of parts."""
+
+    weights: dict[str, float]  # of each amount, as a share of the total
+    gaps: Floats  # each mix's excess, as such a share
+    size: float
+    unit: str
+
+
+def suspect_recipes(problem: Problem, mixes: Dataset, names: list[str], air: float) -> Iterator[Suspect]:
+    """`mixes` has one row for each recipe. The surest reason for a row comes first."""
+    essential = {found[0] for kind in ESSENTIAL if len(found := problem.materials_of(kind)) == 1}
+    essential |= {text for text in mixes.recorded if text.startswith(("water /", "total_water /"))}
+    for name in names:
+        for row in np.flatnonzero(_marks(mixes.columns[name], name in (*problem.materials, *mixes.recorded))).tolist():
+            yield row, name, "looks like a mark for a missing value"
+    closes = np.zeros(len(mixes), dtype=bool)
+    for total in _totals(problem, mixes, air):
+        off, close = off_total(total.gaps)
+        closes |= close
+        for name in sorted(essential & total.weights.keys()):
+            off |= _missing(mixes.columns[name], total.weights[name], total.gaps)
+        sums = total.size * (1 + total.gaps)
+        usual = f"{total.unit}, against {np.median(sums):.3g} for most"
+        for row, name in zip(np.flatnonzero(off).tolist(), _culprits(mixes, total, off), strict=True):
+            yield row, name, f"makes its mix add up to {sums[row]:.3g}{usual}"
+    for name in names:
+        # An admixture fills too little for the total to vouch for it.
+        is_bulk = name in problem.materials and problem.materials[name].kind != "admixture"
+        odd = isolated(values := mixes.columns[name], both_ways=name in essential)
+        if odd is not None and not (is_bulk and closes[odd]):
+            others = np.delete(values, odd)
+            yield odd, name, f"is far from the other mixes' {others.min():g} to {others.max():g}"
+
+
+def _marks(values: Floats, never_negative: bool) -> Bools:
+    marked = np.isin(values, MARKS)
+    if len(others := values[~marked]) <= marked.sum():
+        return marked & False
+    below = values < others.min() - (0 if never_negative else np.ptp(others))
+    return marked & ((values > 3 * others.max()) | (below & (values < 0) & (others.min() >= 0)))
+
+
+def _missing(amounts: Floats, weight: float, gaps: Floats) -> Bools:
+    """Zeros in rows that a usual amount would close."""
+    if (zero := amounts == 0).mean() >= 0.5:
+        return zero & False
+    off = gaps - np.median(gaps[~zero])
+    return zero & (np.abs(off + weight * np.median(amounts[~zero])) < np.abs(off) / 2)
+
+
+def _totals(problem: Problem, mixes: Dataset, air: float) -> Iterator[Total]:
+    if (filled := volumes(problem, mixes)) is not None and np.median(filled) >= LEAST_VOLUME:
+        weights = {name: 1 / (each.factor("density") or np.inf) for name, each in problem.materials.items()}
+        yield Total(weights, -shortfalls(problem, mixes, air), 1.0, " m3")
+        return
+    for parts in dict.fromkeys((tuple(problem.materials), tuple(problem.materials_of(*BINDER)))):
+        if len(parts) > 1 and mixes.columns.keys() >= set(parts):
+            sums = mixes.stack(parts).sum(axis=1)
+            size = float(np.median(sums).round(1))
+            # A round total is a rule of the table. Any other may be a series with one mix that differs on purpose.
+            if size in (1, 100, 1000) and np.mean(abs(sums / size - 1) < HELD_TOTAL) >= 0.8:
+                yield Total(dict.fromkeys(parts, 1 / size), sums / size - 1, size, "")
+
+
+def _culprits(mixes: Dataset, total: Total, off: Bools) -> list[str]:
+    """For each mix that is off, the amount that gains most in likelihood if it is changed to close the row."""
+    if not off.any():
+        return []
+    names = [name for name, weight in total.weights.items() if weight]
+    weights, amounts = np.array([total.weights[name] for name in names]), mixes.stack(names)
+    written, sound = amounts[off], amounts[~off | off.all()]
+    meant = written - (total.gaps[off, None] - np.median(total.gaps)) / weights
+    spread = sound.std(axis=0) + 0.05 * sound.mean(axis=0) + 1e-9
+    before, after = (np.log1p(((each - sound.mean(axis=0)) / spread) ** 2) for each in (written, meant))
+    usual_slip = (written == 0) | np.isclose(written, 10 * meant, 0.1) | np.isclose(10 * written, meant, 0.1)
+    gains = np.where(meant * weights < -0.02, -np.inf, before - after + usual_slip)
+    return [names[best] for best in gains.argmax(axis=1)]
