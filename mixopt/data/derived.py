@@ -1,0 +1,170 @@
+"""Columns that follow from others: sums, copies, parts, ratios and blends. Each test allows rounding and an odd cell."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations, islice
+
+import numpy as np
+
+from mixopt.data.closure import VOLUME_TOLERANCE
+from mixopt.data.dataset import Dataset
+from mixopt.errors import DataError, Place
+from mixopt.problems.problem import Problem
+from mixopt.surrogates.arrays import Bools, Floats, Ints
+
+SAMPLE = 200  # rows that are enough to see a relation
+ODD = 0.05  # of the rows may break a relation; one always may
+LEAST_ROWS = 4
+PLAY = 0.01  # relative: a sum or ratio may have been worked out before its terms were rounded
+NEAR = 1.35  # the factor between two statements of one amount, such as total and effective water
+TRIALS = 300  # subsets tried in one search, so that wide tables stay quick
+
+
+@dataclass(frozen=True)
+class Relation:
+    column: int
+    how: str  # the words between it and its sources
+    sources: tuple[int, ...]
+
+    def describe(self, names: Sequence[str]) -> str:
+        return f"{self.how} {' and '.join(names[source] for source in self.sources)}"
+
+
+def sample(count: int) -> Ints:
+    """Rows from the whole length of a table."""
+    return np.linspace(0, count - 1, min(count, SAMPLE)).astype(int)
+
+
+def rounding(values: Floats) -> float:
+    """Half of the last digit that is written, but never much of the values themselves."""
+    values = np.abs(values[np.isfinite(values) & (values != 0)])
+    steps = (step for step in (1, 0.1, 0.01, 0.001) if np.allclose(values, (values / step).round() * step))
+    return min(next(steps, 0) / 2, 0.05 * float(np.median(values))) if len(values) else 0.0
+
+
+def mostly(holds: Bools) -> Bools:
+    """Whether it holds along the last axis, odd cells aside."""
+    count = holds.shape[-1]
+    return holds.sum(axis=-1) >= max(LEAST_ROWS, count - max(1, ODD * count))
+
+
+def scatter(values: Floats) -> float:
+    """The mean distance from the median, odd cells aside."""
+    distances = np.sort(np.abs(values - np.median(values)))
+    return float(distances[: max(1, len(values) - max(1, int(ODD * len(values))))].mean())
+
+
+def sum_of(total: Floats, columns: Floats) -> tuple[int, ...]:
+    """The columns of (rows, columns) that add up to `total`: one for a copy, none if there are no such."""
+    rows = np.flatnonzero((total > 0) | (columns > 0).any(axis=1))
+    rows = rows[sample(len(rows))]
+    total, terms = np.nan_to_num(total[rows]), np.nan_to_num(columns[rows]).T
+    slack, used = PLAY * total + 2 * rounding(total), total > 0
+
+    def search(rest: Floats, among: Ints, chosen: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
+        equal = np.abs(rest) <= slack
+        yield chosen if mostly(equal) and mostly(equal[used]) else ()
+        among = among[mostly(terms[among] <= rest + slack)]
+        for place, term in enumerate(among.tolist()):
+            if not mostly(terms[among[place:]].sum(axis=0) >= rest - slack):
+                return
+            yield from search(rest - terms[term], among[place + 1 :], (*chosen, term))
+
+    order = np.argsort(-terms.sum(axis=1), kind="stable")
+    found = islice(search(total, order[terms[order].any(axis=1)], ()), TRIALS)
+    return tuple(sorted(next(filter(None, found), ())))
+
+
+def is_ratio(values: Floats, columns: Floats) -> bool:
+    """Whether varying values are one of (rows, columns) over another, as a fraction or in percent."""
+    rows = np.flatnonzero(values > 0)
+    rows = rows[sample(len(rows))]
+    wanted, terms = values[rows], columns[rows].T
+    slack = 2 * PLAY * wanted + rounding(wanted)
+    if len(rows) < LEAST_ROWS or mostly(np.abs(wanted - np.median(wanted)) <= slack):
+        return False  # any two steady columns may match a constant
+    with np.errstate(all="ignore"):
+        ratios = terms[:, None] / terms[None]
+        return any(mostly(np.abs(scale * ratios - wanted) <= slack).any() for scale in (1, 100))
+
+
+def is_blend(values: Floats, amounts: Floats) -> bool:
+    """Whether values are the mean of one figure for each of (rows, materials), weighted by the amounts."""
+    rows = np.flatnonzero(np.isfinite(values) & (amounts.sum(axis=1) > 0))
+    rows = rows[sample(len(rows))]
+    values, shares = values[rows], amounts[rows] / amounts[rows].sum(axis=1, keepdims=True)
+    if len(np.unique(values)) <= shares.shape[1] or len(rows) < shares.shape[1] + LEAST_ROWS:
+        return False
+    errors = values - shares @ np.linalg.lstsq(shares, values, rcond=None)[0]
+    usual = np.argsort(np.abs(errors))[:-1]
+    errors = values - shares @ np.linalg.lstsq(shares[usual], values[usual], rcond=None)[0]
+    return scatter(errors) < 0.2 * scatter(values)
+
+
+def counted_twice(
+    amounts: Floats, fills: Floats, kinds: Sequence[str], tolerance: float = VOLUME_TOLERANCE
+) -> list[Relation]:
+    """Columns that repeat others of their kind, and without which overfull rows close.
+
+    Both arrays are (rows, materials). `fills` is each amount's share of the whole, so a closed row adds up to 1.
+    """
+    rows = np.flatnonzero(np.isfinite(fills).all(axis=1))
+    rows = rows[sample(len(rows))]
+    amounts, fills = amounts[rows], fills[rows]
+    filled = fills.sum(axis=1)
+    if len(rows) < LEAST_ROWS or (excess := float(np.median(filled)) - 1) <= tolerance / 5:
+        return []
+    relations = [each for place in range(len(kinds)) if (each := _repeats(place, amounts, kinds))]
+    # Only a sum is evidence enough where densities could explain the excess.
+    relations = [
+        each for each in relations if each.sources[1:] or np.mean(fills[:, each.column]) > tolerance < excess
+    ]
+    for count in (1, 2, 3):
+        closing = {}
+        for chosen in islice(combinations(relations, count), TRIALS):
+            dropped = [each.column for each in chosen]
+            rest = filled - fills[:, dropped].sum(axis=1)
+            gap = abs(float(np.median(rest)) - 1)
+            # One of two real aggregates is smaller than the other too, but the rows close less evenly without it.
+            proven = scatter(rest) < 0.7 * scatter(filled) or not any("part" in each.how for each in chosen)
+            kept = not any(source in dropped for each in chosen for source in each.sources)
+            if proven and kept and gap < min(tolerance, excess / 3):
+                closing[chosen] = gap + 3 * scatter(rest)
+        if closing:
+            return list(min(closing, key=closing.__getitem__))
+    return []
+
+
+def _repeats(place: int, amounts: Floats, kinds: Sequence[str]) -> Relation | None:
+    values, others = amounts[:, place], [other for other in range(len(kinds)) if other != place]
+    if not (kin := [other for other in others if kinds[other] == kinds[place]]):
+        return None
+    if len(terms := sum_of(values, amounts[:, others])) > 1:
+        return Relation(place, "the sum of", tuple(others[term] for term in terms))
+    for other in kin:
+        if mostly((values <= NEAR * amounts[:, other]) & (amounts[:, other] <= NEAR * values)):
+            return Relation(place, "much the same as", (other,))
+    wholes = (other for other in kin if mostly(values <= amounts[:, other]))
+    return next((Relation(place, "a part of", (other,)) for other in wholes), None)
+
+
+def check_not_derived(problem: Problem, dataset: Dataset) -> None:
+    """Refuse a problem that weighs something twice. The rows must not have been scaled to 1 m3 yet."""
+    names, materials = list(problem.materials), problem.materials.values()
+    if len(names) < 2 or any(name not in dataset.columns for name in names):
+        return
+    amounts, kinds = dataset.stack(names), [material.kind for material in materials]
+    if problem.basis == "volume":
+        densities = np.array([material.factor("density") or np.nan for material in materials])
+        found = counted_twice(amounts, amounts / densities / (1 - problem.table.air), kinds)
+        whole = "fill 1 m3"
+    else:
+        found, whole = counted_twice(amounts, amounts / 100, kinds, PLAY), "add up to 100"
+    if found:
+        causes = ", and ".join(f"{names[each.column]} is {each.describe(names)}" for each in found)
+        twice = " and ".join(names[each.column] for each in found)
+        raise DataError(
+            f"{dataset.origin}: {causes}. The rows {whole} only without {twice}, which would be weighed twice: "
+            "remove it from [materials], and list its header with ignore under [data]",
+            Place(dataset.origin.file, dataset.origin.sheet, key=f"materials.{names[found[0].column]}"),
+        )
