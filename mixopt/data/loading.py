@@ -9,6 +9,7 @@ from mixopt.data import checks
 from mixopt.data.closure import closed
 from mixopt.data.column_matching import Field
 from mixopt.data.dataset import DATE, LABORATORY, MIX_CODE, UNNAMED_AGE, Dataset
+from mixopt.data.derived import check_not_derived
 from mixopt.data.joining import by_statement, joined
 from mixopt.data.reader import Source, read_table
 from mixopt.data.recipes import mix_numbers
@@ -81,6 +82,7 @@ def _read_results(problem: Problem, data: DataSource, source: Source | None) -> 
 def _checked(problem: Problem, dataset: Dataset, data: DataSource) -> Dataset:
     """The numbers of one table, set against each other."""
     checks.check_analyses(problem, dataset)
+    check_not_derived(problem, dataset)
     left_out = tuple(closure_notes(problem, dataset, data.air))
     dataset = screened(problem, replace(dataset, notes=dataset.notes + left_out), data)
     checks.check_results(problem, dataset)

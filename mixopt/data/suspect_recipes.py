@@ -7,7 +7,7 @@ import numpy as np
 
 from mixopt.data.closure import LEAST_VOLUME, shortfalls, volumes
 from mixopt.data.dataset import Dataset
-from mixopt.data.outliers import MARKS, isolated, off_total
+from mixopt.data.outliers import LEAST_OFF, MARKS, isolated, off_total
 from mixopt.problems.problem import Problem
 from mixopt.problems.spec.materials import BINDER
 from mixopt.surrogates.arrays import Bools, Floats
@@ -32,7 +32,9 @@ def suspect_recipes(problem: Problem, mixes: Dataset, names: list[str], air: flo
     essential = {found[0] for kind in ESSENTIAL if len(found := problem.materials_of(kind)) == 1}
     essential |= {text for text in mixes.recorded if text.startswith(("water /", "total_water /"))}
     for name in names:
-        for row in np.flatnonzero(_marks(mixes.columns[name], name in (*problem.materials, *mixes.recorded))).tolist():
+        for row in np.flatnonzero(
+            _marks(mixes.columns[name], name in (*problem.materials, *mixes.recorded))
+        ).tolist():
             yield row, name, "looks like a mark for a missing value"
     closes = np.zeros(len(mixes), dtype=bool)
     for total in _totals(problem, mixes, air):
@@ -65,8 +67,8 @@ def _missing(amounts: Floats, weight: float, gaps: Floats) -> Bools:
     """Zeros in rows that a usual amount would close."""
     if (zero := amounts == 0).mean() >= 0.5:
         return zero & False
-    off = gaps - np.median(gaps[~zero])
-    return zero & (np.abs(off + weight * np.median(amounts[~zero])) < np.abs(off) / 2)
+    lacking, usual = np.median(gaps[~zero]) - gaps, weight * amounts[~zero]
+    return zero & (lacking > max(usual.min() / 2, LEAST_OFF)) & (lacking < 2 * usual.max())
 
 
 def _totals(problem: Problem, mixes: Dataset, air: float) -> Iterator[Total]:

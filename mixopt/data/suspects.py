@@ -47,7 +47,10 @@ def _notes(dataset: Dataset, suspects: list[Suspect], what: str) -> list[Note]:
     told = [f"{first}: {cells[first]}"]
     told += [f"{replace(place, file='', sheet='')}: {cells[place]}" for place in others[: LISTED - 1]]
     told += ["and more"] * (len(cells) > LISTED)
-    rows = [int(row) if str(row).isdigit() else str(row) for row in dict.fromkeys(place.row for place in cells)]
+    rows = [
+        int(str(row)) if str(row).isdigit() else str(row)
+        for row in dict.fromkeys(place.row for place in cells)
+    ]
     count = f"{len(cells)} suspect {what}s were" if others else f"A suspect {what} was"
     advice = f"Correct the table or, if it is right, add keep = {rows} under [data]"
     return [caution(f"{count} left out. {'; '.join(told)}. {advice}.", "suspect-cell", first)]
@@ -69,12 +72,16 @@ def _inputs(problem: Problem, dataset: Dataset, air: float) -> Iterator[Suspect]
     mixes = _recipe_numbers(problem, dataset)
     names = [name for name in _recipe_columns(problem, dataset) if name not in dataset.levels]
     found: dict[int, tuple[str, str]] = {}
-    for mix, name, reason in suspect_recipes(problem, dataset.take(np.unique(mixes, return_index=True)[1]), names, air):
+    for mix, name, reason in suspect_recipes(
+        problem, dataset.take(np.unique(mixes, return_index=True)[1]), names, air
+    ):
         found.setdefault(mix, (name, reason))
     is_suspect = np.isin(mixes, list(found))
     yield from ((row, *found[mixes[row]]) for row in np.flatnonzero(is_suspect).tolist())
     if (age := problem.age) in dataset.columns and (ages := dataset.columns[age]).any():
-        strengths = dataset.stack([name for name in problem.responses_of("strength") if name in dataset.columns])
+        strengths = dataset.stack(
+            [name for name in problem.responses_of("strength") if name in dataset.columns]
+        )
         for row in np.flatnonzero((ages == 0) & (strengths > 0).any(axis=1) & ~is_suspect).tolist():
             yield row, age, "is no age for a strength"
 
@@ -92,18 +99,24 @@ def _terms(problem: Problem, dataset: Dataset) -> Floats:
     """Of a plain regression: the inputs, the binder's make-up, log age, and each category and laboratory."""
     columns, shares = dataset.columns, []
     binders, liquids = (
-        [name for name in problem.materials_of(*kinds) if name in columns] for kinds in (BINDER, ["water", "activator"])
+        [name for name in problem.materials_of(*kinds) if name in columns]
+        for kinds in (BINDER, ["water", "activator"])
     )
     if binders:
         binder = np.maximum(dataset.stack(binders).sum(axis=1), 1e-9)
         shares = [columns[name] / binder for name in binders[1:]]
         shares.append(np.log(dataset.stack(liquids).sum(axis=1) / binder + 0.01))
-    terms = [columns[name] for name in _recipe_columns(problem, dataset) if name not in dataset.levels] + shares
+    terms = [
+        columns[name] for name in _recipe_columns(problem, dataset) if name not in dataset.levels
+    ] + shares
     if problem.age in columns:
         age = np.log(columns[problem.age] + 0.1)
         age -= age.mean()
         terms += [age, age**2, *(age * (share - share.mean()) for share in shares)]
-    for labels in [*(columns[name] for name in dataset.levels), dataset.labels.get(LABORATORY, np.zeros(len(dataset)))]:
+    for labels in [
+        *(columns[name] for name in dataset.levels),
+        dataset.labels.get(LABORATORY, np.zeros(len(dataset))),
+    ]:
         codes = pd.factorize(labels)[0]
         commonest = np.argsort(-np.bincount(codes))[: min(MOST_LEVELS, MOST_CELLS // len(dataset))]
         terms += [codes == code for code in commonest]

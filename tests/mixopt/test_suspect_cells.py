@@ -166,3 +166,18 @@ def test_names_derived_columns_and_other_results_change_nothing():
     pd.testing.assert_frame_equal(
         answer(problem(), frame.assign(**more)).mixes, answer(problem(), frame).mixes
     )
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_derived_column_that_is_weighed_is_named(seed):
+    rng, lab = np.random.default_rng(seed), laboratory(seed)
+    frame, stated = lab.results(int(rng.integers(12, 60)), rng).round(1), lab.problem(30, {})
+    kind, extra = [
+        ("water", frame["water"] + 0.7 * frame["superplasticizer"]),
+        ("cement", frame["cement"] + frame["slag"] + frame["fly_ash"]),
+        ("coarse_aggregate", frame["fine_aggregate"] + frame["coarse_aggregate"]),
+        ("fine_aggregate", frame["fine_aggregate"]),
+    ][seed % 4]
+    stated["materials"]["extra"] = {"kind": kind}
+    with pytest.raises(mixopt.MixoptError, match=r"extra.*weighed twice"):
+        read_results(mixopt.Problem.model_validate(stated), frame.assign(extra=extra.round(1)))
