@@ -57,9 +57,14 @@ def coarse_volume(size: float) -> float:
     return _PACKING * float(np.interp(size, SIZES, _RODDED))
 
 
+def water_reducers(problem: Specification) -> list[str]:
+    """The admixtures, but for those that are named for another purpose."""
+    return [name for name in problem.materials_of("admixture") if not _NO_REDUCER.search(name)]
+
+
 def water_saved(problem: Specification) -> str:
-    """A formula for the kg/m3 that the admixtures save. One that is named for another purpose saves none."""
-    names = [name for name in problem.materials_of("admixture") if not _NO_REDUCER.search(name)]
+    """A formula for the kg/m3 that the water reducers save."""
+    names = water_reducers(problem)
     lines = ", ".join(f"{start} + {slope} * ({' + '.join(names)})" for start, slope in _SAVINGS)
     return f"min({lines})" if names else "0"
 

@@ -1,5 +1,6 @@
 """The error on a published study, given a few of its mixes and a prior that never saw it."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -55,7 +56,7 @@ def run(settings: Settings) -> Findings:
     ]  # dealt out by size, so they are alike
     rows = []
     for fold in range(1 if settings.quick else FOLDS):
-        others = (folds != fold) & (np.arange(len(folds)) < (200 if settings.quick else len(folds)))
+        others = (folds != fold) & (np.arange(len(folds)) % (10 if settings.quick else 1) == 0)
         with coefficients.using(refit(studies.take(others))):
             chosen = [
                 study[study["strength"] < STRONGEST]
@@ -63,7 +64,10 @@ def run(settings: Settings) -> Findings:
                 for name, study in table.groupby("study")
                 if name in studies.study[folds == fold] and study["mix"].nunique() >= LEAST_MIXES
             ]
-            rows += [row for study in chosen[: 1 if settings.quick else None] for row in _scores(study)]
+            with warnings.catch_warnings(
+                action="ignore"
+            ):  # a stock model that stops early is scored as it is
+                rows += [row for study in chosen[: 1 if settings.quick else None] for row in _scores(study)]
     groups = pd.DataFrame(rows).groupby(["table", "own mixes", "model"], sort=True)
     means = groups.mean().assign(draws=groups.size(), refused=groups.size() - groups["RMSE, MPa"].count())
     return Findings(METHOD, {"Held-out studies": means.reset_index()})

@@ -25,8 +25,10 @@ USUAL = {
     "total_water": (130.0, 230.0),
 }
 LEAST_SLUMP = 50  # mm
-DRIEST = 0.08  # the share of tested mixes that may have been too dry to place; tables do not say
-WORKABLE = 25  # kg/m3 of water: from a soft mix to a stiff one
+# A paste with a lower water/binder needs a water reducer: 1% of the binder for each 0.1 below.
+PLAIN_PASTE, PER_REDUCER = 0.46, 10
+# The shares of tested mixes that may have been too dry or too sticky to place; tables do not say.
+DRIEST, STICKIEST = 0.04, 0.1
 PLAY = 0.005  # for rounding
 UNTRIED = {
     ("slag",): 0.3,
@@ -59,10 +61,19 @@ def castable_limits(vocabulary: Vocabulary, dataset: Dataset | None, limit_water
         if ends and ex.variables(ex.as_fraction(quantity := vocabulary.formula(text))[0]):
             limits.append(within(text, quantity, min(ends), max(ends), CASTABLE))
     water = tested(text := water_demand.equivalent_water(problem))
-    floors = [(1 - PLAY) * _driest(water)] if len(water) else []
+    floors = [(1 - PLAY) * float(np.quantile(water, DRIEST, method="lower"))] if len(water) else []
     floors += [float(np.interp(LEAST_SLUMP, water_demand.SLUMPS, water_demand.water_demands(size)))] * known
     if limit_water and floors:
         floor = compare(EQUIVALENT_WATER, vocabulary.formula(text), ">=", np.floor(min(floors)))
+        limits.append(Limit(floor.text, CASTABLE, (floor,)))
+    if limit_water and known and (reducers := water_demand.water_reducers(problem)):
+        paste = tested(
+            text := f"(total_water + {' + '.join(f'{PER_REDUCER} * {each}' for each in reducers)}) / binder"
+        )
+        least = min(
+            PLAIN_PASTE, (1 - PLAY) * np.quantile(paste, STICKIEST, method="lower") if len(paste) else 1
+        )
+        floor = compare(text, vocabulary.formula(text), ">=", np.floor(1000 * least) / 1000)
         limits.append(Limit(floor.text, CASTABLE, (floor,)))
     return limits
 
@@ -103,11 +114,6 @@ def advice(limits: list[Limit]) -> Iterator[None]:
                 "water or water reducer, limit a measured slump, or set castable = false under [search]",
             )
         raise
-
-
-def _driest(water: Floats) -> float:
-    """The least equivalent water that the tested mixes vouch for. One far drier than most may have had no slump."""
-    return max(float(np.quantile(water, DRIEST, method="lower")), float(np.median(water)) - WORKABLE)
 
 
 def _tested(vocabulary: Vocabulary, dataset: Dataset | None) -> Callable[[str], Floats]:

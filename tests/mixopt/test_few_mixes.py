@@ -266,3 +266,19 @@ def test_a_conflict_with_castability_says_how_to_lift_it():
 def test_it_says_when_the_distance_binds():
     assert "distance-binds" in codes(solve(concrete("linear")).notes)
     assert "distance-binds" not in codes(solve(concrete("linear", search={"stay_near_data": False})).notes)
+
+
+@pytest.mark.parametrize("recycled", [["rca"], ["rca", "recycled_gravel"]])
+def test_recycled_aggregate_is_known_to_weaken_a_mix(recycled):
+    stated = first_mix(materials={name: {"kind": "coarse_aggregate"} for name in recycled})
+    mixes = pd.DataFrame({"cement": 350, "water": 180, "sand": 780, "stone": [1030, 0]})
+    mixes = mixes.assign(**{name: [0, 1030 / len(recycled)] for name in recycled})
+    natural, wholly = mixopt.fit(stated).predict(mixes)["strength"]
+    assert 0.75 * natural < wholly < 0.97 * natural
+
+
+def test_a_low_water_ratio_comes_with_a_water_reducer():
+    mixes = solve(concrete("linear")).mixes
+    binder = mixes[["cement", "slag", "fly_ash"]].sum(axis=1)
+    low = mixes["water"] / binder < 0.4
+    assert low.any() and (mixes["superplasticizer"] / binder)[low].min() > 0.004

@@ -46,7 +46,8 @@ class StrengthFit:
     def __init__(self, inputs: ModelInputs, known: LawInputs, per_mpa: float) -> None:
         self.inputs, self.known, self.per_mpa = inputs, known, per_mpa
         dataset, formulas = inputs.dataset, list(known.formulas.values())
-        in_law = {syntax.canonical(part) for text in formulas for part in (text, *text.split(" + "))}
+        summands = [part for text in formulas if "(" not in text for part in text.split(" + ")]
+        in_law = set(map(syntax.canonical, [*formulas, *summands]))
         apart = {*inputs.problem.materials_of("fibre"), *dataset.recorded} - in_law
         self.unknown = (
             [*inputs.conditions(), *(text for text in inputs.own() if text in apart)] if inputs.mixes else []
