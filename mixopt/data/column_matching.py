@@ -1,11 +1,13 @@
 """The columns that a problem asks for, and finding them by their headers."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
+from mixopt.data.shared_columns import portion
 from mixopt.errors import MixoptError, ProblemError, did_you_mean
 from mixopt.problems.spec.data_source import DataSource
 from mixopt.tables.grid import refusal
@@ -37,6 +39,10 @@ def find_columns(sheet: Sheet, field: Field, data: DataSource) -> list[Column]:
             for header in (header for header, column in found.items() if column is None):
                 raise no_column(sheet, header)
             return list(dict.fromkeys(column for column in found.values() if column))
+    if field.role == "amount" and (split := re.fullmatch(r"(.+?) where (.+?) = (.+)", str(stated))):
+        whole, labels = find_one(sheet, split[1]), find_one(sheet, split[2])
+        if whole and labels:
+            return [portion(sheet, whole, labels, split[3])]
     for header in ([stated] if isinstance(stated, str) else []) + [name]:
         if field.role == "result" and (family := _family(sheet, header, field)):
             return family

@@ -1,4 +1,4 @@
-"""Columns that follow from others: sums, copies, parts, ratios and blends. Each test allows rounding and an odd cell."""
+"""Columns that follow from others: sums, copies, parts, ratios and blends. Rounding and an odd cell are allowed."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -114,7 +114,8 @@ def counted_twice(
     filled = fills.sum(axis=1)
     if len(rows) < LEAST_ROWS or (excess := float(np.median(filled)) - 1) <= tolerance / 5:
         return []
-    relations = [each for place in range(len(kinds)) if (each := _repeats(place, amounts, kinds))]
+    places = reversed(range(len(kinds)))  # of two copies, the first stays
+    relations = [each for place in places if (each := _repeats(place, amounts, kinds))]
     # Only a sum is evidence enough where densities could explain the excess.
     relations = [
         each for each in relations if each.sources[1:] or np.mean(fills[:, each.column]) > tolerance < excess

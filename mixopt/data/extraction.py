@@ -9,6 +9,7 @@ import pandas as pd
 from mixopt.data import replicates
 from mixopt.data.column_matching import Field, find_columns, find_one, no_column
 from mixopt.data.dataset import LABORATORY
+from mixopt.data.shared_columns import check_all_taken
 from mixopt.data.unit_conversion import PARTS, converted, wanted_unit, written_unit
 from mixopt.errors import TableError
 from mixopt.notes import Note
@@ -51,6 +52,7 @@ class Extraction:
             rows = rows[~useless]
             for field, ages in measured.items():
                 measured[field] = {age: values[~useless] for age, values in ages.items()}
+        check_all_taken(sheet, self.amounts.values(), mixes[rows])
         columns = {
             f.name: self._input(f, each, self._from(each, rows, mixes)) for f, each in self.inputs.items()
         }

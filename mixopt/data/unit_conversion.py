@@ -27,14 +27,14 @@ def wanted_unit(field: Field) -> str | None:
 
 
 def written_unit(sheet: Sheet, column: Column, wanted: str | None) -> str | None:
-    """Its header's unit, or that of a heading above it if it is of the right kind, or that of its siblings."""
+    """Its header's unit; else, if of the right kind, that of a heading above it, of its siblings or of the title."""
     if column.header.unit or not column.group_unit:
-        return column.header.unit or _siblings_unit(sheet, column)
+        return column.header.unit or _siblings_unit(sheet, column) or sheet.title_unit(column, wanted)
     over, target = find_unit(column.group_unit), find_unit(wanted)
     if over is None or over.base == getattr(target, "base", None):
         return column.group_unit
     fits_amounts = wanted in (PARTS, "kg/m3") and over.base in ("kg/m3", "kg", "fraction")
-    return column.group_unit if fits_amounts else None
+    return column.group_unit if fits_amounts else sheet.title_unit(column, wanted)
 
 
 def _siblings_unit(sheet: Sheet, column: Column) -> str | None:

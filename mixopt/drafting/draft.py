@@ -5,27 +5,25 @@ from typing import Any
 
 import numpy as np
 
-from mixopt.data.column_matching import Field
 from mixopt.data.replicates import by_age, shapes_in
-from mixopt.data.unit_conversion import in_wanted_unit
 from mixopt.drafting import glossary as words
+from mixopt.drafting.balance import per_cubic_metre
+from mixopt.drafting.column_guess import Guess, with_role
 from mixopt.drafting.glossary import says
-from mixopt.drafting.guesses import Guess, condition_role, with_role
-from mixopt.errors import MixoptError
+from mixopt.drafting.guesses import condition_role
 from mixopt.problems.spec.conditions import AIR
 from mixopt.problems.spec.materials import AGGREGATE, BINDER, Material
 from mixopt.surrogates.arrays import Bools
 from mixopt.tables.cells import TEXT, as_text
 from mixopt.tables.headers import shape_in
 from mixopt.tables.sheet import Sheet
-from mixopt.units import convert
 
 WHOLE_MIX = (0.85, 1.3)  # m3 that a row's materials fill, if they are all there and per cubic metre
-POUNDS = (3200, 4500)  # what a cubic yard weighs
 CONTINUED = 0.7  # with amounts on fewer of the rows, leaving them out is the table's habit
 PSI_LIKE = 500
 SOLUTION_LIKE = 30  # kg/m3 of NaOH
 USUAL_MOLARITY = 10
+MARKS = (-1, -9, -99, -999, -9999)
 
 
 @dataclass
@@ -44,7 +42,11 @@ def first_draft(sheet: Sheet, guesses: list[Guess], responses: dict[str, list[Gu
     columns: dict[str, Any] = {}
     inputs = with_role(guesses, "material", "age", "held", "searched", "category")
     for name, group in [*((guess.name, [guess]) for guess in inputs), *responses.items()]:
-        titles = [guess.column.title for guess in group]
+        titles = [guess.source or guess.column.title for guess in group]
+        first = group[0]
+        if first.role == "result" and first.base == "MPa" and not first.column.header.unit:
+            # The column that lent its unit may be ignored.
+            draft.content["data"].setdefault("units", {})[name] = first.unit
         columns[name] = titles if titles[1:] else titles[0]
         for doubt in (doubt for guess in group for doubt in guess.doubts):
             draft.remark(name, f"guess: {doubt}")
@@ -55,18 +57,28 @@ def first_draft(sheet: Sheet, guesses: list[Guess], responses: dict[str, list[Gu
     _add_materials(draft, sheet, guesses)
     _add_conditions(draft, sheet, guesses, responses)
     _add_responses(draft, sheet, guesses, responses)
+    _add_marks(draft, guesses)
     return draft
+
+
+def _add_marks(draft: Draft, guesses: list[Guess]) -> None:
+    """Numbers that stand for no result. A mark holds for the whole table, so no input may use it."""
+    inputs = with_role(guesses, "material", "age", "held", "searched", "category", "study")
+    for guess in with_role(guesses, "result"):
+        marked = np.isin(guess.values, MARKS)
+        for mark in np.unique(guess.values[marked]) if not (guess.values[~marked] < 0).any() else ():
+            if not any(mark in each.values for each in inputs):
+                data = draft.content["data"]
+                data["missing"] = list(dict.fromkeys([*data.get("missing", []), f"{mark:g}"]))
+                draft.remark("missing", "guess: these stand for no result")
 
 
 def _add_materials(draft: Draft, sheet: Sheet, guesses: list[Guess]) -> None:
     materials, data = with_role(guesses, "material"), draft.content["data"]
-    amounts = np.zeros((len(sheet.rows), len(materials)))
-    for position, guess in enumerate(materials):
-        field = Field(guess.name, "amount", "kg/m3")
-        try:
-            amounts[:, position] = in_wanted_unit(guess.values, guess.unit or "kg/m3", "kg/m3", field)
-        except MixoptError:  # parts, which the basis will say
-            amounts[:, position] = guess.values
+    if not materials:
+        draft.content["basis"] = "mass"
+        return
+    amounts, in_pounds = per_cubic_metre(materials)
     stated = np.isfinite(amounts).sum(axis=1) > 0
     if len(materials) > 1 and stated[0] and stated.mean() < CONTINUED:
         data["fill_down"] = True
@@ -76,15 +88,11 @@ def _add_materials(draft: Draft, sheet: Sheet, guesses: list[Guess]) -> None:
         data["blanks_are_zero"] = True
         draft.remark("blanks_are_zero", "guess: an empty amount means none")
     amounts = np.nan_to_num(amounts[stated])
-    bare = [guess.name for guess in materials if guess.unit is None]
-    all_heavy = 0 < len(bare) == len(materials) and POUNDS[0] < np.median(amounts.sum(axis=1)) < POUNDS[1]
-    if bare and (all_heavy or any(guess.unit in ("lb", "lb/yd3") for guess in materials)):
-        data["units"] = dict.fromkeys(bare, "lb/yd3")
+    if in_pounds:
+        data.setdefault("units", {}).update({guess.name: "lb/yd3" for guess in materials if not guess.unit})
         draft.remark("units", "guess: from the other columns and the size of the numbers")
-        is_bare = [guess.unit is None for guess in materials]
-        amounts = np.where(is_bare, convert(amounts, "lb/yd3", "kg/m3"), amounts)
     for guess in materials:
-        guessed = dict(guess.ingredient.guessed) if guess.ingredient else {}
+        guessed = guess.figures
         if guessed.get("compound") == "NaOH" and _is_solution(guess, guesses):
             guessed["molarity"] = USUAL_MOLARITY
         draft.content["materials"][guess.name] = {"kind": guess.kind, **guessed}
@@ -176,4 +184,4 @@ def _add_responses(
         cells = [each.cells[row] for each in columns for row in rows[each.scan.kinds[rows] == TEXT]]
         if marks := [text for text in dict.fromkeys(map(as_text, cells)) if not any(map(str.isdigit, text))]:
             data["missing"] = list(dict.fromkeys([*data.get("missing", []), *marks]))[:100]
-            draft.remark("missing", "guess: these words stand for no result")
+            draft.remark("missing", "guess: these stand for no result")

@@ -8,9 +8,9 @@ import numpy as np
 from mixopt.data.checks import LEAST_MIXES
 from mixopt.data.closure import shortfalls, volumes
 from mixopt.data.dataset import Dataset
+from mixopt.drafting.column_guess import Guess, with_role
 from mixopt.drafting.draft import Draft, is_molarity
-from mixopt.drafting.glossary import HARMFUL
-from mixopt.drafting.guesses import Guess, with_role
+from mixopt.drafting.glossary import HARMFUL, SOURCE, says
 from mixopt.problems.problem import Problem
 from mixopt.problems.spec.materials import AGGREGATE, BINDER
 from mixopt.surrogates.arrays import Floats, Ints
@@ -103,7 +103,9 @@ class Envelope:
             levels = dict(zip(np.unique(column).tolist(), labels, strict=True))
             self._set(name, {"choices": [levels[value]]})
             self.draft.remark(name, f"the commonest of {', '.join(map(str, levels.values()))}")
-            if self._count(rows := among[column[among] == value]) >= LEAST_MIXES:
+            # Another source needs other proportions. Another curing does not.
+            rows = among[column[among] == value]
+            if says(SOURCE, guess.words) and self._count(rows) >= LEAST_MIXES:
                 self.rows = rows
                 self.family.append(f"{name} {levels[value]}")
         else:

@@ -104,7 +104,11 @@ INGREDIENTS = (
         r"mineral admix\w*|precursor|aluminosilicate",
         {"density": 2400},
     ),
-    Ingredient("water", "water", r"water|wasser|agua|água|eau|acqua|вода|^水$|用水量|^w$|^(?:add\w* ?)?h2o$"),
+    Ingredient(
+        "water",
+        "water",
+        r"water|wasser|agua|água|eau|acqua|вода|^(?:拌[合和]用?)?水(?:[掺用]量)?$|用水量|^w$|^(?:add\w* ?)?h2o$",
+    ),
     Ingredient(
         "cement", "cement", r"cement|opc|ppc|plc|src|pc|cem|portland|zement|cemento|cimento?|цемент|水泥|^c$"
     ),
@@ -114,6 +118,7 @@ TOTAL_BINDER = r"binders?|cementitious|cementing|powder|^[bp]$|^cm$|tcm"
 
 # A result's name, its words and the unit that it is shown in.
 RESULTS = (
+    ("strength_loss", r"strength (?:loss|reduction)|(?:loss|reduction) (?:of|in) (?:\w+ )?strength", None),
     ("flexural_strength", r"flex\w*|bending|rupture|mor|fr|fs|biegezug\w*|抗折强度", "MPa"),
     ("tensile_strength", r"tensile|split\w*|sts|fct\w*|fsp|ft|ts|spaltzug\w*", "MPa"),
     ("bond_strength", r"(?:bond|shear) strength", "MPa"),
@@ -130,14 +135,23 @@ RESULTS = (
     ("shrinkage", r"shrink\w*", None),
     ("expansion", r"expansion", None),
     ("chloride", r"chloride|rcpt?|rcm|coulombs?|charge", None),
-    ("resistivity", r"resistivity", None),
+    ("resistivity", r"resistivity|k?ohms?|k?ω", None),
     ("carbonation", r"carbonation", None),
     ("porosity", r"porosity", None),
     ("absorption", r"absorption|sorptivity", None),
     ("permeability", r"permeability|penetration", None),
 )
 FRESH = ("slump", "flow", "setting_time")
-HARMFUL = ("shrinkage", "expansion", "chloride", "carbonation", "porosity", "absorption", "permeability")
+HARMFUL = (
+    "strength_loss",
+    "shrinkage",
+    "expansion",
+    "chloride",
+    "carbonation",
+    "porosity",
+    "absorption",
+    "permeability",
+)
 OTHER_RESULTS = (
     r"density|unit w\w*t|(?:specimen|cube|cylinder|sample) (?:mass|weight)|"
     r"^(?:mass|weight)$|load|force|upv|pulse|rebound|"
@@ -156,8 +170,11 @@ IDENTIFIER = (
     r"comments?|operator|ticket|fold|^(?:mix\w*|sample|specimen|batch|run|trial|test|series|n|sn|row|order|replicate)$"
 )
 STUDY = r"study|ref|references?|authors?|paper|doi|lab|laboratory|literature|citation"
+CITATION = rf"{STUDY}|et al|(?:19|20)\d\d\)|\[\d+\]"  # in a cell
+COMPOSITE = r"concretes?|mortars?|pastes?|composites?|reinforced|mix\w*"
 OF_MATERIAL = r"density|absorption|abrasion|crushing|flakiness|purity|solids?(?= content)"
-CODED = r"source|type|supplier|brand|plant|quarry|origin|regime|method|shape"  # categories, even as numbers
+SOURCE = r"source|supplier|brand|plant|quarry|origin"
+CODED = rf"{SOURCE}|type|regime|method|shape"  # categories, even as numbers
 CATEGORY = rf"{CODED}|curing|cure"
 SCATTER = r"sd|std|stdev|cov|cv|variance|uncertainty|error"
 AGE = r"age|ages|alter|edad|idade|âge|龄期|возраст|^(?:test\w* )?days?$"
@@ -169,8 +186,10 @@ PROPERTY = (
     r"fineness|blaine|surface|d ?(?:10|50|90|max)|size|nmas|msa|fm|specific gravity|"
     r"sg|moisture|length|diameter|aspect|"
     r"molarity|molar|concentration|conc|^m$|humidity|rh|time|duration|period|"
-    r"hours|delay|curing|loi|cl"
+    r"hours|delay|curing|cycles?|loi|cl|模数|细度|粒径|密度|[吸含减]水率"
 )
 MATERIAL_STRENGTH = r"parent|cement (?:compressive )?(?:strength|grade|class)|strength of cement(?! [a-z]{4})"
-RATIO = r"ratio|\w+ to \w+|^w ?(?:c|b|cm|p|s)r?$|water (?:cement|binder|powder|solids?)\w*|modulus|ms"
+RATIO = (
+    r"ratio|\w+ to \w+|^w ?(?:c|b|cm|p|s)r?$|water (?:cement|binder|powder|solids?)\w*|modulus|ms|比$|砂率"
+)
 DOSE = r"dos\w+|content|replace\w*|substitution|share|fraction"

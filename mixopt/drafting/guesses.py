@@ -1,90 +1,25 @@
 """What each column of a table is, judged by its header and its numbers."""
 
-import keyword
 import re
-import unicodedata
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from mixopt.data.replicates import shapes_in
 from mixopt.data.unit_conversion import written_unit
 from mixopt.drafting import glossary as words
+from mixopt.drafting.column_guess import AGGREGATE_LIKE, Guess, identifier, with_role
 from mixopt.drafting.glossary import Ingredient, says
 from mixopt.problems.chemistry import OXIDES
-from mixopt.problems.formulas.consistency import RESERVED
 from mixopt.problems.spec.conditions import AIR, role_of
-from mixopt.surrogates.arrays import Floats
+from mixopt.problems.spec.materials import AGGREGATE
 from mixopt.tables.cells import NUMBER, TEXT
-from mixopt.tables.headers import USUAL_AGES
-from mixopt.tables.sheet import Column, Sheet
-from mixopt.units import find_unit
+from mixopt.tables.headers import USUAL_AGES, parse
+from mixopt.tables.sheet import Sheet
 
-Role = Literal[
-    "material", "age", "held", "searched", "category", "study", "specimen", "result", "unknown", "out"
-]
-AGGREGATE_LIKE = 450  # kg/m3: more than this is no fly ash or slag
 MAX_LEVELS = 12
 AMBIGUOUS = ("fa", "f a", "s", "ss", "g", "limestone")
-
-
-@dataclass(eq=False)
-class Guess:
-    column: Column
-    unit: str | None
-    values: Floats  # on the sheet's rows
-    role: Role = "unknown"
-    name: str = ""
-    reason: str = "not recognised; add it under [materials], [conditions] or [responses] if it matters"
-    ingredient: Ingredient | None = None
-    doubts: list[str] = field(default_factory=list)
-
-    @property
-    def words(self) -> str:
-        return self.column.header.name
-
-    @property
-    def base(self) -> str | None:
-        return unit.base if (unit := find_unit(self.unit)) else self.unit
-
-    @property
-    def kind(self) -> str:
-        return self.ingredient.kind if self.ingredient else ""
-
-    @property
-    def typical(self) -> float:
-        """Of the values above zero."""
-        return float(np.median(self.values[self.values > 0])) if (self.values > 0).any() else 0.0
-
-    @property
-    def weighed(self) -> bool:
-        is_mass = self.unit in ("kg/m3", "lb/yd3") or self.base == "kg"
-        return is_mass and not says(r"density|unit w\w*t|specific|absorption", self.words)
-
-    def weigh(self, ingredient: Ingredient) -> None:
-        self.ingredient = ingredient
-        self.become("material", ingredient.name)
-        if self.unit is None and re.search(r"[(\[][a-z/ .]{3,}[)\]]$", self.column.own):
-            self.doubts.append("that it is in the unit of the other amounts")
-
-    def become(self, role: Role, name: str = "") -> None:
-        self.role, self.name = role, name or identifier(self.words)
-
-    def leave_out(self, reason: str) -> None:
-        self.role, self.reason = "out", reason
-
-
-def identifier(text: str) -> str:
-    """A name that formulas can use."""
-    text = unicodedata.normalize("NFKC", text.replace("/", " to "))
-    name = "_".join(re.findall(r"[^\W_]+", text)[:6])[:40].strip("_")
-    name = name if name.isidentifier() else f"x_{name}" if f"x_{name}".isidentifier() else "x"
-    return f"{name}_value" if keyword.iskeyword(name) or name in RESERVED else name
-
-
-def with_role(guesses: list[Guess], *roles: Role) -> list[Guess]:
-    return [guess for guess in guesses if guess.role in roles]
+_PER_UNIT = r"\b(?:k?g|[kcm]?m|k?n|k?j)/(?:[cdm]?m\d?|s|h|l|min|kg)\b"  # a unit, where it looks like a ratio
 
 
 def guess_columns(sheet: Sheet) -> list[Guess]:
@@ -97,7 +32,10 @@ def guess_columns(sheet: Sheet) -> list[Guess]:
         if (kinds == NUMBER).sum() > (kinds == TEXT).sum():
             in_cells = [] if column.scan.units is None else list(filter(None, column.scan.units.tolist()))
             commonest = max(sorted(set(in_cells)), key=in_cells.count, default=None)
-            unit = written_unit(sheet, column, "parts") or commonest
+            by_cell = (
+                commonest if 2 * len(in_cells) > len(kinds) else None
+            )  # a heading may not reach this far
+            unit = column.header.unit or by_cell or written_unit(sheet, column, "parts") or commonest
             guess = Guess(column, unit, sheet.numbers(column, sheet.rows))
             _read_numbers(guess, guesses[-1] if guesses else None)
         else:
@@ -106,6 +44,10 @@ def guess_columns(sheet: Sheet) -> list[Guess]:
         guesses.append(guess)
     _settle_abbreviations(guesses)
     _settle_age(guesses)
+    strengths = [name for name, _, unit in words.RESULTS if unit == "MPa"]
+    for guess in with_role(guesses, "material", "result"):
+        if guess.unit is None and (guess.role == "material" or guess.name in strengths):
+            guess.unit = sheet.title_unit(guess.column, "kg/m3" if guess.role == "material" else "MPa")
     if not {"al2o3_pct", "cao_pct"} & {guess.name for guess in guesses}:  # so Na2O is no part of an analysis
         for dose in (guess for guess in guesses if guess.name == "na2o_pct"):
             dose.role = "searched"
@@ -123,17 +65,18 @@ def result_in(text: str) -> str | None:
 def _read_text(guess: Guess, sheet: Sheet) -> None:
     name, levels = guess.words, set(sheet.categories(guess.column, sheet.rows))
     few = len(levels) <= min(MAX_LEVELS, len(sheet.rows) / 2)
+    cited = 2 * sum(says(words.CITATION, str(level).lower()) for level in levels) > len(levels)
     if shapes_in(sheet, guess.column, sheet.rows):
         guess.become("specimen")
-    elif says(words.STUDY, name):
+    elif says(words.STUDY, name) or (cited and says(words.SOURCE, name)):
         guess.become("study")
     elif len(levels) == 1:
-        guess.leave_out("the same in every row")
-    elif says(words.IDENTIFIER, name) or not few:
+        guess.leave_out("the same in every row", ignored=False)
+    elif says(words.IDENTIFIER, name) or not (few or says(words.CATEGORY, name)):
         guess.leave_out("an identifier or a remark")
     elif {level.lower() for level in levels} <= {"concrete", "mortar", "paste"}:
         guess.leave_out("told by the aggregates")
-    elif (says(words.CATEGORY, name) or ingredient_in(name)) and not says(words.OTHER_RESULTS, name):
+    elif few and (says(words.CATEGORY, name) or ingredient_in(name)) and not says(words.OTHER_RESULTS, name):
         guess.become("category")
     else:
         guess.reason = "text; if it is chosen before casting, add it under [conditions] with its choices"
@@ -163,6 +106,8 @@ def _as_bookkeeping(guess: Guess, ingredient: Ingredient | None, result: str | N
         guess.become("age", "age")
     elif says(words.IDENTIFIER, name) and not (guess.base or ingredient or result or header.age):
         guess.leave_out("an identifier or a count")
+    elif not (guess.base or ingredient) and guess.values[0] in (0, 1) and (np.diff(guess.values) == 1).all():
+        guess.leave_out("the row's number")
 
 
 def _as_condition(guess: Guess, ingredient: Ingredient | None, result: str | None) -> None:
@@ -171,6 +116,10 @@ def _as_condition(guess: Guess, ingredient: Ingredient | None, result: str | Non
         return
     is_coded = len(np.unique(guess.values)) <= MAX_LEVELS and (guess.values % 1 == 0).all()
     of_material = ingredient and ingredient.kind != "water" and says(words.OF_MATERIAL, name)
+    # A fibre has a tensile strength, and an aggregate a compressive one.
+    is_solid = ingredient and ingredient.kind in ("fibre", *AGGREGATE) and not says(words.COMPOSITE, name)
+    own_strength = is_solid and result and base == "MPa" and not guess.column.header.age
+    oxide = re.sub(r"^(?:content )?of | content$| (?:in|of) (?:the )?(?:binder|precursor)$", "", name)
     if says(words.CODED, name) and is_coded and not result:
         guess.become("category")
     elif says(words.TEMPERATURE, name) or base == "C":
@@ -179,9 +128,14 @@ def _as_condition(guess: Guess, ingredient: Ingredient | None, result: str | Non
         guess.become("held", AIR)
     elif base == "mol%":
         guess.become("searched", identifier(f"{name} mol pct"))
-    elif name in map(str.lower, OXIDES) and name != "h2o":
-        guess.become("held", f"{name}_pct")
-    elif of_material or says(words.MATERIAL_STRENGTH, name) or (says(words.PROPERTY, name) and not result):
+    elif oxide in map(str.lower, OXIDES) and oxide != "h2o":
+        guess.become("held", f"{oxide}_pct")
+    elif (
+        of_material
+        or own_strength
+        or says(words.MATERIAL_STRENGTH, name)
+        or (says(words.PROPERTY, name) and not result)
+    ):
         guess.become("held")
 
 
@@ -207,7 +161,10 @@ def _as_result(
 
 def _as_amount(guess: Guess, ingredient: Ingredient | None) -> None:
     name = guess.words
-    if not guess.weighed and (re.search(r"[a-z]\d?/|/ ?[a-z]", name) or says(words.RATIO, name)):
+    sides = [parse(side).name for side in guess.column.own.split(":")]
+    by_colon = sides[1:] and all(ingredient_in(side) or says(words.TOTAL_BINDER, side) for side in sides)
+    by_slash = re.search(r"[a-z]\d?/|/ ?[a-z]", re.sub(_PER_UNIT, "", name))
+    if not guess.weighed and (by_colon or by_slash or says(words.RATIO, name)):
         guess.become("searched")
     elif ingredient:
         guess.unit = guess.unit or ("%" if says(r"replace\w*|substitution|share", name) else None)
@@ -222,9 +179,7 @@ def _as_amount(guess: Guess, ingredient: Ingredient | None) -> None:
     elif _short(name) in AMBIGUOUS:
         return
     elif guess.unit in ("kg/m3", "lb/yd3"):
-        kind = "fine_aggregate" if guess.typical > AGGREGATE_LIKE else "filler"
-        guess.weigh(Ingredient(identifier(name), kind, ""))
-        guess.doubts.append("its kind")
+        guess.weigh_by_size()
     elif says(words.DOSE, name):
         guess.become("searched")
 
@@ -236,7 +191,9 @@ def _short(name: str) -> str:
 def _read_result(guess: Guess, result: str) -> None:
     if guess.column.header.statistic == "spread" and not says(r"max\w*", guess.words):
         guess.leave_out("the scatter of a result")
-    elif says(words.NOT_MEASURED, guess.words) or ("strength" in result and guess.base not in (None, "MPa")):
+    elif says(words.NOT_MEASURED, guess.words) or (
+        result.endswith("strength") and guess.base not in (None, "MPa")
+    ):
         guess.leave_out("not a measured value of its own")
     else:
         guess.become("result", result)
@@ -262,12 +219,13 @@ def _settle_abbreviations(guesses: list[Guess]) -> None:
         elif short == "s":
             name = "fine_aggregate" if heavy and "fine_aggregate" not in named else "slag"
         elif short == "ss":
-            name = "sodium_silicate" if "naoh" in named else "steel_slag"
+            name = "sodium_silicate" if "naoh" in named and "sodium_silicate" not in named else "steel_slag"
         elif short in ("g", "limestone"):
             name = "coarse_aggregate" if heavy else "filler"
         else:
             continue
-        guess.weigh(words.BY_NAME[name])
+        # Beside the other columns, FA and the heavy ones can be little else. A light S, SS or G can.
+        guess.weigh(words.BY_NAME[name], name in ("slag", "steel_slag") or (short, name) == ("g", "filler"))
         guess.doubts.append("its kind")
 
 

@@ -9,18 +9,23 @@ from typing import Any
 import tomlkit
 
 from mixopt.data import checks
-from mixopt.data.loading import read_results
+from mixopt.data.dataset import Dataset
 from mixopt.data.reader import check_upright, hints_in
+from mixopt.drafting.column_guess import Guess, with_role
 from mixopt.drafting.draft import Draft, first_draft
-from mixopt.drafting.envelope import Envelope
-from mixopt.drafting.guesses import guess_columns, ingredient_in, result_in, with_role
+from mixopt.drafting.envelope import USUAL_AGE, Envelope
+from mixopt.drafting.glossary import HARMFUL
+from mixopt.drafting.guesses import guess_columns, ingredient_in, result_in
+from mixopt.drafting.questions import Ask, open_questions, put_questions
 from mixopt.drafting.selection import name_apart, select_inputs, select_responses
+from mixopt.drafting.trial_reading import read_around_faults
 from mixopt.errors import FileError, MixoptError
 from mixopt.notes import Note
 from mixopt.problems.problem import Problem
 from mixopt.problems.spec.data_source import DataSource
+from mixopt.problems.spec.materials import KINDS
 from mixopt.tables.grid import refusal
-from mixopt.tables.headers import parse
+from mixopt.tables.headers import key, parse
 from mixopt.tables.sheet import Sheet
 from mixopt.tables.sources import open_file
 
@@ -32,9 +37,13 @@ class DraftedProblem:
     left_out: dict[str, str]  # header -> why
     guesses: dict[str, str]  # name -> what was guessed
     notes: tuple[Note, ...]
+    questions: list[str]  # also in the text, which is refused while they stand; `problem` is without them
+    faults: list[str]  # of the table
 
 
-def draft_problem(file: Path, folder: Path, data: DataSource | None = None) -> DraftedProblem:
+def draft_problem(
+    file: Path, folder: Path, data: DataSource | None = None, ask: Ask | None = None
+) -> DraftedProblem:
     """For a problem file that will lie in `folder`. `data` holds what the user has said about the table."""
     data = data or DataSource()
     sheets, notes = open_file(file, hints_in(data, True), _recognised)
@@ -46,34 +55,69 @@ def draft_problem(file: Path, folder: Path, data: DataSource | None = None) -> D
     guesses = guess_columns(sheet)
     responses = select_responses(sheet, guesses)
     select_inputs(sheet, guesses, next(iter(responses.values())))
+    if ask:
+        put_questions(guesses, ask)
     name_apart(guesses, responses)
     draft = first_draft(sheet, guesses, responses)
     stated = data.model_dump(exclude_defaults=True) | ({"sheet": sheet.name} if notes or data.sheet else {})
     draft.content["data"] = {"file": str(file), **stated, **draft.content["data"]}
 
-    dataset = read_results(drafted := Problem.model_validate(draft.content))
-    for position, (name, group) in enumerate(responses.items()):
-        try:
-            checks.check_enough_mixes(dataset, name)
-        except MixoptError:
-            if not position:
-                raise
-            del draft.content["responses"][name], draft.content["data"]["columns"][name]
-            draft.content["data"].get("units", {}).pop(name, None)
-            for guess in group:
-                guess.leave_out("measured on too few mixes")
-    envelope = Envelope(draft, guesses, drafted, dataset)
-    envelope.complete()
+    _ignore(draft, guesses, data)
+    dataset, faults = read_around_faults(drafted := Problem.model_validate(draft.content), sheet, guesses)
+    family: list[str] = []
+    if dataset is None:  # ranges are then left to the data
+        main = next(iter(responses))
+        draft.content |= {"minimize" if main in HARMFUL else "maximize": [main], "limits": []}
+        if "age" in draft.content["conditions"]:
+            draft.content["conditions"]["age"] = USUAL_AGE
+    else:
+        faults += _drop_scarce(draft, responses, dataset)
+        _ignore(draft, guesses, data)
+        envelope = Envelope(draft, guesses, drafted, dataset)
+        envelope.complete()
+        family, notes = envelope.family, [*notes, *dataset.notes]
 
     draft.content["data"]["file"] = _path_from(folder, file)
     left_out = {guess.column.title: guess.reason for guess in with_role(guesses, "out", "unknown")}
-    text = _write(draft, file, envelope.family, left_out)
+    questions = open_questions(guesses)
+    text = _write(draft, file, family, left_out, questions, faults)
     guessed = {
         name: [each for each in own if each.startswith("guess")] for name, own in draft.remarks.items()
     }
     doubts = {name: "; ".join(remarks) for name, remarks in guessed.items() if remarks}
-    problem = Problem.model_validate(tomllib.loads(text))
-    return DraftedProblem(text, problem, left_out, doubts, (*notes, *dataset.notes))
+    problem = Problem.model_validate(tomllib.loads(text) | {"questions": []})
+    return DraftedProblem(text, problem, left_out, doubts, tuple(notes), questions, faults)
+
+
+def _ignore(draft: Draft, guesses: list[Guess], data: DataSource) -> None:
+    """Headers match loosely, so one that is spelt like a used column's cannot be listed."""
+    used = {
+        key(text) for guess in guesses if not guess.ignored for text in (guess.column.title, guess.column.own)
+    }
+    titles = [
+        guess.column.title for guess in guesses if guess.ignored and key(guess.column.title) not in used
+    ]
+    if titles:
+        draft.content["data"]["ignore"] = [*data.ignore, *titles]
+
+
+def _drop_scarce(draft: Draft, responses: dict[str, list[Guess]], dataset: Dataset) -> list[str]:
+    """The main response stays, as an open point: its rows may differ in a column that was not placed."""
+    faults = []
+    for position, (name, group) in enumerate(responses.items()):
+        try:
+            checks.check_enough_mixes(dataset, name)
+        except MixoptError as error:
+            if not position:
+                if len(dataset.measured(name)) < checks.LEAST_MIXES:
+                    raise
+                faults.append(str(error))
+                continue
+            del draft.content["responses"][name], draft.content["data"]["columns"][name]
+            draft.content["data"].get("units", {}).pop(name, None)
+            for guess in group:
+                guess.leave_out("measured on too few mixes")
+    return faults
 
 
 def _is_known(header: str) -> bool:
@@ -94,7 +138,14 @@ def _path_from(folder: Path, file: Path) -> str:
     return path.as_posix()
 
 
-def _write(draft: Draft, file: Path, family: list[str], left_out: dict[str, str]) -> str:
+def _write(
+    draft: Draft,
+    file: Path,
+    family: list[str],
+    left_out: dict[str, str],
+    questions: list[str],
+    faults: list[str],
+) -> str:
     content = draft.content
 
     def lines(table: dict, remarked: bool = True) -> list[str]:
@@ -106,9 +157,18 @@ def _write(draft: Draft, file: Path, family: list[str], left_out: dict[str, str]
     which = f"the tested mixes ({', '.join(family)})" if family else "the tested mixes"
     unit = content["responses"].get("slump", {}).get("unit")
     examples = '"strength >= 40" or "slump >= 100 mm"' if unit else '"strength >= 40"'
+    asked = [
+        "",
+        comment("Settle these below, then delete them. The kinds of material are:"),
+        comment(", ".join(KINDS)),
+        f"questions = {tomlkit.item(questions).multiline(True).as_string()}",
+        "",
+    ]
     parts = [
         comment(f"A first problem for {file.name}. Columns were matched by their headers: check them,"),
         comment('and every line marked "guess".'),
+        *(comment(f"Open: {fault.replace(str(file), file.name)}") for fault in faults),
+        *(asked if questions else []),
         *lines({name: content[name] for name in ("maximize", "minimize", "basis") if content.get(name)}),
         "",
         comment(f"The envelope of {which}. Add your own, such as {examples}."),

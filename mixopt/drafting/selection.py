@@ -1,28 +1,29 @@
 """From first readings to a consistent choice: one unit for amounts, one set of columns for each result."""
 
 import itertools
-import re
 from collections import Counter
 
 import numpy as np
 
 from mixopt.data.checks import LEAST_MIXES
+from mixopt.data.derived import scatter
 from mixopt.data.replicates import by_age
+from mixopt.drafting import balance, relations
 from mixopt.drafting import glossary as words
+from mixopt.drafting.column_guess import Guess, identifier, with_role
 from mixopt.drafting.glossary import says
-from mixopt.drafting.guesses import Guess, identifier, ingredient_in, with_role
 from mixopt.problems.formulas.consistency import BOUND_SUFFIXES
 from mixopt.problems.spec.conditions import AIR
-from mixopt.problems.spec.materials import AGGREGATE, BINDER, KINDS
+from mixopt.problems.spec.materials import BINDER
 from mixopt.problems.spec.specification import MAX_NAMES
 from mixopt.surrogates.arrays import Bools
 from mixopt.tables.cells import BLANK, NUMBER
 from mixopt.tables.grid import refusal
 from mixopt.tables.sheet import Sheet
 
-SAMPLE = 500  # rows that are enough to see a relation between columns
+LEAST_BINDER = 150  # kg/m3; a lone "powder" with smaller numbers may be a label
 _MASSES = ("kg/m3", "kg")
-_POWDERS = (*BINDER, "filler")
+REPEATS = 0.04  # results that scatter less, relative to their mean, may be specimens of one mix
 _DOSE_UNITS = {"fraction": "pct", "vol%": "vol_pct"}
 
 
@@ -31,7 +32,7 @@ def select_responses(sheet: Sheet, guesses: list[Guess]) -> dict[str, list[Guess
     families: dict[tuple[str, str | None], list[Guess]] = {}
     for guess in with_role(guesses, "result"):
         families.setdefault((guess.name, guess.column.header.shape), []).append(guess)
-    order = ["strength", *(name for name, _, _ in words.RESULTS)]
+    order = ["strength", *(name for name, _, _ in words.RESULTS[1:]), words.RESULTS[0][0]]
     responses: dict[str, list[Guess]] = {}
     ranks = {key: (order.index(key[0]), -_measured(family).sum()) for key, family in families.items()}
     for name, shape in sorted(families, key=ranks.__getitem__):
@@ -94,15 +95,20 @@ def select_inputs(sheet: Sheet, guesses: list[Guess], main: list[Guess]) -> None
     tested = sheet.rows[_measured(main)]
     for guess in with_role(guesses, "material"):
         if not guess.typical:
-            guess.leave_out("never used")
+            guess.leave_out("never used", ignored=False)
     if len(with_role(guesses, "material")) > MAX_NAMES:
         raise refusal(sheet.origin, f"has more than {MAX_NAMES} materials, which is the limit")
+    relations.drop_ratios(guesses)
     _need_binder(guesses)
     _share_one_unit(guesses)
-    _drop_sums(guesses)
-    _drop_ratios(guesses)
-    _drop_shares(guesses)
+    relations.drop_sums(guesses)
+    relations.drop_named_ratios(guesses)
+    balance.settle_binder(guesses)
+    balance.split_by_label(sheet, guesses)
+    balance.close(guesses)
+    relations.drop_blends(guesses)
     if not with_role(guesses, "material", "searched"):
+        _check_mixes_differ(sheet, guesses, main[0])
         for guess in with_role(guesses, "unknown"):
             if np.isfinite(guess.values).any():
                 guess.become("searched")
@@ -111,19 +117,32 @@ def select_inputs(sheet: Sheet, guesses: list[Guess], main: list[Guess]) -> None
         kinds = guess.column.scan.kinds[tested]
         is_label = guess.role in ("category", "study")
         if gaps := int((kinds == BLANK).sum() if is_label else (kinds != NUMBER).sum()):
-            guess.leave_out(f"it has no value in {gaps} tested rows; fill them to use it")
+            guess.leave_out(f"it has no value in {gaps} tested rows; fill them to use it", ignored=False)
         elif len(set(sheet.categories(guess.column, tested).tolist())) < 2 and guess.name != AIR:
-            guess.leave_out("the same in every row")
+            guess.leave_out("the same in every row", ignored=False)
     for guess in with_role(guesses, "study")[1:]:
         guess.leave_out("an identifier")
     if not with_role(guesses, "material", "searched", "held", "category"):
         raise refusal(sheet.origin, "has no column that looks like a material or another input")
 
 
+def _check_mixes_differ(sheet: Sheet, guesses: list[Guess], result: Guess) -> None:
+    """A testing machine's record has weights and sizes of specimens, but nothing that was chosen."""
+    by_specimen = any(says("specimens?|cubes?|cylinders?|cores?", each.words) for each in guesses[:1])
+    steady = result.typical and scatter(result.values[result.values > 0]) < REPEATS * result.typical
+    if (by_specimen or steady) and not with_role(guesses, "category"):
+        raise refusal(
+            sheet.origin,
+            "is a test record, not a table of mixes: no column gives a material, a dose or a ratio. "
+            "Add each mix's amounts beside its results",
+        )
+
+
 def _need_binder(guesses: list[Guess]) -> None:
     """A table of ratios may list a "water content" too. Without a binder beside it, that is one more condition."""
     materials = with_role(guesses, "material")
-    if len(materials) == 1 and materials[0].name == "total_binder" and materials[0].unit is None:
+    lone = materials[0] if len(materials) == 1 else None
+    if lone and lone.name == "total_binder" and lone.unit is None and lone.typical < LEAST_BINDER:
         materials[0].role = "unknown"
     elif not any(guess.kind in BINDER for guess in materials):
         for guess in materials:
@@ -163,67 +182,14 @@ def _agree(one: Guess, other: Guess) -> bool:
     return np.allclose(*shapes, rtol=0.02, atol=0.01, equal_nan=True)
 
 
-def _drop_sums(guesses: list[Guess]) -> None:
-    for guess in with_role(guesses, "material"):
-        group = next((kinds for kinds in (_POWDERS, AGGREGATE) if guess.kind in kinds), (guess.kind,))
-        others = [each for each in with_role(guesses, "material") if each is not guess and each.kind in group]
-        subsets = (parts for n in (2, 3, len(others)) for parts in itertools.combinations(others[:12], n))
-        sums = (np.nansum([each.values for each in parts], axis=0) for parts in subsets if len(parts) > 1)
-        own = np.nan_to_num(guess.values)
-        adds_up = any(np.mean(np.abs(total - own) <= 0.01 * own) > 0.9 for total in sums)
-        is_total = guess.name == "total_binder" or says("total|sum", guess.words)
-        shares_only = any(each.kind in BINDER for each in with_role(guesses, "searched"))
-        kin = any(each.kind in (guess.kind, *BINDER) or guess.kind in AGGREGATE for each in others)
-        if adds_up or (is_total and kin):
-            guess.leave_out("a sum of other columns")
-        elif guess.name == "total_binder" and not shares_only:
-            guess.doubts.append("its kind")
-
-
-def _drop_ratios(guesses: list[Guess]) -> None:
-    """A ratio of things that are weighed follows from them, and must not be chosen apart from them."""
-    kinds = {guess.kind for guess in with_role(guesses, "material")}
-    kinds |= {"cement"} if kinds & set(BINDER) else set()
-    liquid = bool(kinds & {"water", "activator"})
-    for guess in with_role(guesses, "searched"):
-        if guess.name == "na2o_pct" and "activator" in kinds:
-            guess.leave_out("a dose that follows from the activators")
-        if guess.ingredient or not ("/" in guess.words or says(words.RATIO, guess.words)):
-            continue
-        sides = [side.strip() for side in re.split(r"/| to ", guess.words)]
-        named = [each.kind for side in sides if (each := ingredient_in(side))]
-        of_solution = says(r"modulus|ms|sio2/na2o", guess.words)
-        if of_solution and "activator" in kinds:
-            guess.become("held", guess.name)
-        elif liquid and not of_solution and set(named) <= kinds:
-            guess.leave_out("a ratio that follows from the amounts")
-
-
-def _drop_shares(guesses: list[Guess]) -> None:
-    """Columns such as "replacement" that the numbers show to be one group of materials over another."""
-    materials = with_role(guesses, "material")
-    groups = [*((kind,) for kind in KINDS), BINDER, BINDER[1:], _POWDERS, AGGREGATE]
-    parts = [[each for each in materials if each.kind in kinds] for kinds in groups]
-    parts += [[each] for each in materials[:20]]
-    sums = np.array([np.nansum([each.values for each in part], axis=0)[:SAMPLE] for part in parts if part])
-    for guess in with_role(guesses, "searched") if len(materials) > 1 else ():
-        values = guess.values[:SAMPLE]
-        used = values > 0
-        with np.errstate(all="ignore"):
-            ratios = sums[:, None, used] / sums[None, :, used] / values[used]
-        matches = ((np.abs(scale * ratios - 1) < 0.03).mean(axis=2) > 0.9 for scale in (1, 100))
-        varies = used.any() and np.ptp(values[np.isfinite(values)]) > 0.2 * guess.typical
-        if varies and any(map(np.any, matches)):
-            guess.leave_out("a ratio that follows from the amounts")
-
-
 def name_apart(guesses: list[Guess], responses: dict[str, list[Guess]]) -> None:
     inputs = with_role(guesses, "age", "material", "held", "searched", "category")
     counts = Counter(guess.name for guess in inputs)
     taken = {name + suffix for name in responses for suffix in ("", *BOUND_SUFFIXES)}
     taken |= set() if with_role(guesses, "age") else {"age"}
     for guess in inputs:
-        name = identifier(guess.words) if counts[guess.name] > 1 or guess.name == "scm" else guess.name
+        is_vague = (counts[guess.name] > 1 or guess.name == "scm") and not guess.source
+        name = identifier(guess.words) if is_vague else guess.name
         numbered = (name if number == 1 else f"{name}_{number}" for number in itertools.count(1))
         guess.name = next(each for each in numbered if each not in taken)
         taken.add(guess.name)

@@ -113,6 +113,7 @@ def scan(cells: Sequence | np.ndarray, missing: Sequence[str] = ()) -> Scan:
     if not missing and (plain := _scan_plain(cells)) is not None:
         return plain
     marked = {as_text(mark).casefold() for mark in missing}
+    figures = {float(mark) for mark in marked if re.fullmatch(r"-[0-9]+", mark)}  # -1 is also written -1.0
     places: dict[Any, int] = {}
     distinct: list[Cell] = []
     index = np.empty(len(cells), dtype=np.intp)
@@ -120,7 +121,9 @@ def scan(cells: Sequence | np.ndarray, missing: Sequence[str] = ()) -> Scan:
         key = cell if type(cell) in (str, float) else (row,)
         if (place := places.get(key)) is None:
             place = places[key] = len(distinct)
-            distinct.append(Cell(MARK) if marked and as_text(cell).casefold() in marked else read_cell(cell))
+            read = read_cell(cell)
+            is_mark = marked and (read.value in figures or as_text(cell).casefold() in marked)
+            distinct.append(Cell(MARK) if is_mark else read)
         index[row] = place
     doubts = [cell.mark if cell.doubtful else "" for cell in distinct]
     units = [cell.unit for cell in distinct]

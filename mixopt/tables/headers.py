@@ -54,6 +54,7 @@ _STATISTICS = {
     **dict.fromkeys(("sd", "std", "stdev", "cov", "cv", "variance", "error", "se", "uncertainty"), "spread"),
     **dict.fromkeys(("range", "min", "max", "minimum", "maximum", "low", "high", "count"), "spread"),
 }
+_TABLE_UNITS = ("MPa", "kPa", "psi", "ksi", "kgf/cm2", "kg/m3", "lb/yd3")
 _TIMED = re.compile(r"age|time|duration|cur|period|alter|edad|idade|delay|rest|set|^$")
 _HEATED = re.compile(r"temp|cur|oven|^t$|^$")
 
@@ -85,12 +86,7 @@ def shape_in(text: str) -> str | None:
 @lru_cache(maxsize=4096)
 def parse(written: str) -> Header:
     written = unicodedata.normalize("NFKC", written[:MAX_LENGTH].replace("º", "°").replace("˚", "°"))
-    text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", written).lower().replace("_", " ").replace("^", "")
-    text = " ".join(text.replace("\N{MINUS SIGN}", "-").split())
-    if not text.replace(" ", "").isalpha() or re.search(r"pct|percent|cubic|deg|dev| cy", text):
-        for pattern, spelling in _RESPELLINGS:
-            text = pattern.sub(spelling, text)
-    name, unit = _split_unit(text, written)
+    name, unit = _split_unit(_respelt(written), written)
     stem, age = name, None
     if unit != "um" and (found := _AGE.search(name)):  # d50 is a particle size
         age = convert(float(found[1] or found[3]), found[2] or "days", "days")
@@ -106,6 +102,23 @@ def parse(written: str) -> Header:
     elif (last := stem.rpartition(" ")[2]) in _ROMAN and (" " in stem or age or last[0] == "i"):
         number, replicate, stem = _ROMAN[last], True, stem.rpartition(" ")[0]
     return Header(name, unit, stem, age, number, replicate, shape_in(name), statistic)
+
+
+def units_in(title: str) -> list[str]:
+    """Those of strength and of amounts that a title gives its table. "4000 psi" is a grade, and gives none."""
+    text = _respelt(unicodedata.normalize("NFKC", title[:MAX_LENGTH]))
+    words = _WORD.finditer(text)
+    units = (find_unit(word[0]) for word in words if not re.search(r"\d(?: *|-)$", text[: word.start()]))
+    return [unit.name for unit in units if unit and unit.name in _TABLE_UNITS]
+
+
+def _respelt(written: str) -> str:
+    text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", written).lower().replace("_", " ").replace("^", "")
+    text = " ".join(text.replace("\N{MINUS SIGN}", "-").split())
+    if not text.replace(" ", "").isalpha() or re.search(r"pct|percent|cubic|deg|dev| cy", text):
+        for pattern, spelling in _RESPELLINGS:
+            text = pattern.sub(spelling, text)
+    return text
 
 
 def _split_unit(text: str, written: str) -> tuple[str, str | None]:

@@ -1,6 +1,5 @@
-"""Finding the table in a grid: its header among titles and unit rows, and its mixes among totals and notes."""
+"""Finding the table in a grid: its header among titles and unit rows."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import compress
@@ -14,19 +13,12 @@ from mixopt.surrogates.arrays import Bools, Ints
 from mixopt.tables import headers
 from mixopt.tables.cells import BLANK, MARK, NUMBER, TEXT, Scan, as_text, read_cell, scan
 from mixopt.tables.grid import Grid, Hints, column_letters, refusal
+from mixopt.tables.mix_rows import EXTENT, find_mixes, is_unit
 from mixopt.tables.sheet import Column, Sheet, are_alike, skipped
-from mixopt.units import find_unit
 
 MAX_TITLE_ROWS = 200
 MAX_HEADER_ROWS = 5
-_EXTENT = ("header_row", "last_row")
 _ENOUGH = 8  # rows of numbers in a run, after which the header has been seen
-_TOTAL = r"(?:grand |sub ?-?)?totals?|sum|summe|gesamt|suma|somme|totale|итого|合计|合計"
-_MEAN = r"(?:overall )?(?:average|mean|avg)|mittelwert|moyenne|promedio|média|media|среднее|平均值?"
-_SPREAD = r"median|min|max|minimum|maximum|count|range|cov|cv|sd|std|stdev|(?:std|st|standard)\.? ?dev\w*"
-_SUMMARY = re.compile(
-    rf"(?:({_TOTAL})|({_MEAN})|{_SPREAD}|.*:)(?: values?| \(.*\)| of .*)?[ .:=]*", re.IGNORECASE
-)
 
 
 class NotATable(TableError):
@@ -44,7 +36,8 @@ def lay_out(grid: Grid, hints: Hints, labels: pd.Index | None = None) -> Sheet:
     head = [[as_text(cell) for cell in row] + [""] * (width - len(row)) for row in rows[start:stop]]
     columns = name_columns(head, list(zip(*body, strict=True)) or [()] * width, hints)
     labels = pd.RangeIndex(stop + 1, len(rows) + 1) if labels is None else labels[stop - 1 :]
-    kept, notes = find_mixes(grid.origin, columns, labels, head)
+    wanted = not_ignored(columns, hints)
+    kept, notes = find_mixes(grid.origin, columns, wanted, labels, head)
     numbers = pd.RangeIndex(1, len(grid.rows) + 1)
     titles = np.flatnonzero([any(map(as_text, row)) for row in rows[:start]])
     notes = skipped(grid.origin, numbers, titles, "above the header") + notes
@@ -53,7 +46,10 @@ def lay_out(grid: Grid, hints: Hints, labels: pd.Index | None = None) -> Sheet:
         named = max(map(len, rows[start:stop]))
         notes += _check_lengths(grid, named, lengths[kept], labels[kept], rows[stop:], kept)
     usual = "." if grid.separator == "," else None
-    return Sheet(grid.origin, grid.sheet, columns, labels, kept, tuple(notes), hints.decimal, usual)
+    above = (cell for row in rows[:start][-MAX_TITLE_ROWS:] for cell in row if isinstance(cell, str))
+    units = tuple(dict.fromkeys(unit for text in above for unit in headers.units_in(text)))
+    columns = list(compress(columns, wanted))
+    return Sheet(grid.origin, grid.sheet, columns, labels, kept, tuple(notes), hints.decimal, usual, units)
 
 
 def _check_lengths(
@@ -114,7 +110,7 @@ def _find_header(origin: Place, rows: list[list], stated: int | None) -> tuple[i
             origin,
             f"seems to hold one table from row {full.argmax() + 1} and another from row {anchor + 1}. "
             "Choose one with header_row and last_row under [data]",
-            _EXTENT,
+            EXTENT,
         )
     start, stop, furthest = anchor, anchor + 1, min(anchor + MAX_HEADER_ROWS - 2, len(kinds))
     while stop < furthest and _continues(rows[first + stop], table, stop, numeric):
@@ -170,15 +166,18 @@ def name_columns(head: list[list[str]], cells: Sequence, hints: Hints) -> list[C
     owns = [_own(stack, suffix, leaves) for stack, suffix in zip(stacks, suffixes, strict=True)]
     scans = [scan(column, hints.missing) for column in cells]
     _number_specimens(owns, scans)
-    repeats, ignored = Counter(owns), set(map(headers.key, hints.ignore))
+    repeats = Counter(owns)
     columns = []
     for position, (stack, own) in enumerate(zip(stacks, owns, strict=True)):
         title = own if own and repeats[own] == 1 else f"{own} [column {column_letters(position)}]".strip()
-        if ignored and ignored & {headers.key(title), headers.key(own)}:
-            continue
         unit = next((unit for text in reversed(stack[:-1]) if (unit := headers.parse(text).unit)), None)
         columns.append(Column(title, own, tuple(stack), unit, cells[position], scans[position]))
     return columns
+
+
+def not_ignored(columns: list[Column], hints: Hints) -> list[bool]:
+    ignored = set(map(headers.key, hints.ignore))
+    return [not (ignored and ignored & {headers.key(each.title), headers.key(each.own)}) for each in columns]
 
 
 def _number_specimens(owns: list[str], scans: list[Scan]) -> None:
@@ -193,11 +192,7 @@ def _number_specimens(owns: list[str], scans: list[Scan]) -> None:
 
 def _is_unit_row(row: list[str]) -> bool:
     texts = [text.strip("()[]") for text in row if read_cell(text).kind not in (BLANK, MARK)]
-    return 2 * sum(map(_is_unit, texts)) >= len(texts)
-
-
-def _is_unit(text: str) -> bool:
-    return not headers.parse(text).name or bool(text[1:] and find_unit(text))
+    return 2 * sum(map(is_unit, texts)) >= len(texts)
 
 
 def _own(stack: list[str], suffix: str, leaves: Counter) -> str:
@@ -206,94 +201,3 @@ def _own(stack: list[str], suffix: str, leaves: Counter) -> str:
     while taken < len(stack) and not headers.parse(" ".join(stack[-taken:])).stem:
         taken += 1
     return f"{' '.join(stack[-taken:])}{suffix}".strip()
-
-
-def find_mixes(
-    origin: Place, columns: list[Column], labels: pd.Index, head: list[list[str]]
-) -> tuple[Ints, list[Note]]:
-    """The positions of the rows that hold mixes, and notes on the others."""
-    if not columns or not len(labels):
-        return np.arange(0), []
-    kinds = np.array([column.scan.kinds for column in columns])
-    numbers, texts = kinds == NUMBER, kinds == TEXT
-    counts = numbers.sum(axis=1)
-    numeric = (counts > 0) & (counts >= texts.sum(axis=1))
-    has_numbers, blank = numbers[numeric].any(axis=0), (kinds == BLANK).all(axis=0)
-    repeated, summary = np.zeros((2, len(labels)), dtype=bool)
-    if texts.any():
-        worded = np.flatnonzero(texts[numeric].sum(axis=0) >= min(2, max(1, numeric.sum())))
-        repeated[_repeated_headers(columns, worded, head)] = True
-        summary[_summaries(columns, kinds, numeric, has_numbers)] = True
-        mixes = np.flatnonzero(has_numbers & ~repeated & ~summary)
-        for row in np.flatnonzero(~repeated & ~has_numbers & texts[numeric].any(axis=0)).tolist():
-            words = (as_text(columns[place].cells[row]) for place in np.flatnonzero(texts[:, row] & numeric))
-            has_unit = any(word[1:] and _is_unit(word) for word in words)
-            is_heading = has_unit or 2 * texts[numeric, row].sum() > numeric.sum()
-            if len(mixes) and row < mixes[-1] and is_heading:
-                raise TableError.at(
-                    origin.cell(labels[row]),
-                    "it holds words where numbers belong, and may start another table. "
-                    "Correct it, or choose one table with header_row and last_row under [data]",
-                    _EXTENT,
-                )
-    kept = np.flatnonzero(has_numbers & ~repeated & ~summary)
-    if len(kept) > 3 and _is_sum([each.scan.values[kept] for each in compress(columns, numeric)]):
-        summary[kept[-1]], kept = True, kept[:-1]
-    if len(kept) == len(labels):
-        return kept, []
-    blank_inside = blank & (np.arange(len(labels)) < (kept[-1] if len(kept) else 0))
-    reasons = {
-        "empty": blank_inside,
-        "the header again": repeated,
-        "totals, statistics or remarks": summary & ~repeated,
-        "no numbers": ~has_numbers & ~blank & ~repeated & ~summary,
-    }
-    notes = (skipped(origin, labels, np.flatnonzero(rows), why) for why, rows in reasons.items())
-    return kept, [note for some in notes for note in some]
-
-
-def _repeated_headers(columns: list[Column], worded: Ints, head: list[list[str]]) -> list[int]:
-    known = [{headers.key(text) for text in row} | {""} for row in head]
-    near = {row + step for row in worded.tolist() for step in range(1 - len(head), len(head))}
-
-    def is_header(row: int) -> bool:
-        return 0 <= row < len(columns[0].cells) and any(
-            all(headers.key(as_text(column.cells[row])) in keys for column in columns) for keys in known
-        )
-
-    return [row for row in near if is_header(row) and any(as_text(column.cells[row]) for column in columns)]
-
-
-def _summaries(columns: list[Column], kinds: np.ndarray, numeric: Bools, has_numbers: Bools) -> list[int]:
-    """Rows of totals and statistics. Inside the table, a label such as "average" may well be a category."""
-    labelled: dict[int, tuple[int, re.Match]] = {}
-    for position, column in enumerate(columns):
-        if len(rows := np.flatnonzero(kinds[position] == TEXT)):
-            words = {cell for row in rows.tolist() if isinstance(cell := column.cells[row], str)}
-            found = {word: match for word in words if (match := _SUMMARY.fullmatch(word.strip()[:100]))}
-            for row in rows.tolist() if found else ():
-                if isinstance(cell := column.cells[row], str) and cell in found:
-                    labelled.setdefault(row, (position, found[cell]))
-    ordinary = has_numbers.copy()
-    ordinary[list(labelled)] = False
-    if not ordinary.any():
-        return []
-    last = np.flatnonzero(ordinary)[-1]
-    always = (kinds[:, ordinary] != BLANK).all(axis=1)
-    inside = {match[0] for row, (_, match) in labelled.items() if row < last}
-    found_rows = []
-    for row, (position, match) in labelled.items():
-        leads = (kinds[:position, row] == BLANK).all()
-        gaps = (kinds[always, row] == BLANK).any()
-        trails = row > last and (leads or match[1]) and match[0] not in inside
-        if numeric[position] or gaps or (leads and match[1]) or trails:
-            found_rows.append(row)
-    return found_rows
-
-
-def _is_sum(columns: list[np.ndarray]) -> bool:
-    """Whether the last row adds up the others, as a row of totals without a label does."""
-    values = np.nan_to_num(np.array(columns))
-    last, above = values[:, -1], values[:, :-1]
-    adds_up = (np.abs(above.sum(axis=1) - last) <= 1e-3 * last) & ((above > 0).sum(axis=1) > 2)
-    return bool(adds_up.sum() >= max(2, (last > 0).sum() / 2))

@@ -14,8 +14,10 @@ from mixopt.surrogates.arrays import Floats, Ints
 from mixopt.tables import headers
 from mixopt.tables.cells import BLANK, NUMBER, Scan, as_text
 from mixopt.tables.headers import Header
+from mixopt.units import convert, find_unit
 
 UNLIKE = 1.3  # the factor by which columns typically differ
+STRESSES = (0.7, 300)  # MPa, of a typical result
 _ESCAPED = re.compile(r"^'(?=[-=+@])")  # how text that looks like a formula is kept as text
 
 
@@ -43,6 +45,7 @@ class Sheet:
     notes: tuple[Note, ...]
     stated_decimal: str | None  # by `[data] decimal`
     usual_decimal: str | None  # what files of its kind use, where nothing else tells
+    title_units: tuple[str, ...] = ()  # named above the header
 
     def place(self, column: Column, row: int) -> Place:
         return self.origin.cell(self.labels[row], column.title)
@@ -94,6 +97,19 @@ class Sheet:
         for cell, text in texts.items():  # "air." beside "air" is a slip, not another category
             texts[cell] = text[:-1] if text.endswith(".") and text[:-1].casefold() in known else text
         return np.array([texts[cell] for cell in cells], dtype=object)
+
+    def title_unit(self, column: Column, like: str | None) -> str | None:
+        """The unit of this dimension that a title names, for a column that names none and whose numbers suit it."""
+        base = getattr(find_unit(like), "base", None)
+        units = [unit for unit in self.title_units if getattr(find_unit(unit), "base", None) == base]
+        if units and base == "MPa":  # a title may speak of a grade or a machine
+            values = self.numbers(column, self.rows)
+            typical = np.median(values[values > 0]) if (values > 0).any() else 0
+            units = [unit for unit in units if STRESSES[0] < convert(typical, unit, "MPa") < STRESSES[1]]
+        if units[1:]:
+            cause = f"the title names both {units[0]} and {units[1]}. Put the unit in this header"
+            raise TableError.at(self.origin.cell(column=column.title), cause)
+        return units[0] if units else None
 
     def is_empty(self, column: Column) -> bool:
         return bool((column.scan.kinds[self.rows] == BLANK).all())

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,8 @@ from mixopt.errors import FileError, MixoptError, Place, TableError
 from mixopt.notes import Note
 from mixopt.tables.cells import as_text
 from mixopt.tables.grid import MAX_BYTES, Grid, Hints, check_size, refusal
-from mixopt.tables.layout import NotATable, find_mixes, lay_out, name_columns
+from mixopt.tables.layout import NotATable, lay_out, name_columns, not_ignored
+from mixopt.tables.mix_rows import find_mixes
 from mixopt.tables.sheet import Sheet
 from mixopt.tables.text_files import read_text
 
@@ -101,5 +103,7 @@ def open_frame(frame: pd.DataFrame, hints: Hints) -> Sheet:
         # Its first row holds no number: units, or the header itself under a title that pandas took for one.
         sheet = lay_out(Grid(FRAME, [head[0], *map(list, zip(*cells, strict=True))]), hints, frame.index)
         return replace(sheet, usual_decimal=".")
-    kept, notes = find_mixes(FRAME, columns, frame.index, head)
+    wanted = not_ignored(columns, hints)
+    kept, notes = find_mixes(FRAME, columns, wanted, frame.index, head)
+    columns = list(compress(columns, wanted))
     return Sheet(FRAME, "", columns, frame.index, kept, tuple(notes), hints.decimal, ".")

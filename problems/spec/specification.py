@@ -51,6 +51,7 @@ class Specification(Section):
     """Materials, test results, goals and limits. `Problem` is one whose formulas have been checked too."""
 
     title: str | None = None
+    questions: Texts = Field(default_factory=list)  # that `init` left open
     maximize: Texts = Field(default_factory=list)
     minimize: Texts = Field(default_factory=list)
     limits: Texts = Field(default_factory=list)
@@ -64,6 +65,13 @@ class Specification(Section):
     standard: Standard | None = None
     baseline: dict[str, Number | str] | None = None
     search: Search = Field(default_factory=Search)
+
+    @field_validator("questions")
+    @classmethod
+    def _answered(cls, questions: list[str]) -> list[str]:
+        if questions:
+            raise Invalid("\n- ".join(["settle each of these in the file, then delete this key", *questions]))
+        return questions
 
     @field_validator("conditions", mode="before")
     @classmethod

@@ -167,8 +167,10 @@ def test_other_kinds_of_mix_solve_unedited(tmp_path, table, basis, materials, co
 
 def test_a_lost_amount_is_not_taken_for_zero(tmp_path):
     gap = np.where(np.arange(N) == 3, np.nan, 1)
+    problem, draft = start(tmp_path, CONCRETE | {"Water": WATER * gap, "Strength": STRENGTH})
+    assert "row 5, column 'Water'" in draft.faults[0]
     with pytest.raises(MixoptError, match="row 5, column 'Water'"):
-        start(tmp_path, CONCRETE | {"Water": WATER * gap, "Strength": STRENGTH})
+        read_results(problem)
     problem, draft = start(tmp_path, CONCRETE | {"SP": SP * gap, "Strength": STRENGTH})
     assert problem.data.blanks_are_zero
     assert "blanks_are_zero" in draft.guesses

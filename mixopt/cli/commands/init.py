@@ -1,4 +1,5 @@
 import shlex
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -38,7 +39,10 @@ def command(
     stated = {"sheet": sheet, "header_row": header_row, "last_row": last_row, "decimal": decimal}
     data = DataSource.model_validate(stated | {"blanks_are_zero": blanks_are_zero})
     try:
-        draft = draft_problem(file, out.parent, data)
+        at_terminal = (
+            not as_json and not out.exists() and sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()
+        )
+        draft = draft_problem(file, out.parent, data, _ask if at_terminal else None)
     except MixoptError as error:  # there is no [data] table to edit yet
         if flags := " and ".join(f"--{key.replace('_', '-')}" for key in error.settings):
             error.args = (f"{error}. With init, use {flags}",)
@@ -46,10 +50,11 @@ def command(
     write_files({out: draft.text}, overwrite=False)
     problem = draft.problem
     found = {name: list(getattr(problem, name)) for name in ("materials", "conditions", "responses")}
+    open_points = [*draft.faults, *draft.questions]
     terminal.warn(draft.notes)
     if as_json:
         details = {"guesses": draft.guesses, "left_out": draft.left_out, "notes": draft.notes}
-        terminal.show_json({"problem": str(out), **found, **details})
+        terminal.show_json({"problem": str(out), **found, **details, "open": open_points})
         return
     for table, names in found.items():
         terminal.say(f"{table.capitalize()}: {', '.join(names) or 'none'}")
@@ -57,4 +62,20 @@ def command(
         terminal.say(f"Check {name} ({guess})")
     for header, reason in draft.left_out.items():
         terminal.say(f"Left out '{header}': {reason}")
-    terminal.say(f"Wrote {out}. Read it, then: mixopt solve {shlex.quote(str(out))}")
+    for point in open_points:
+        terminal.say(f"Open: {point}")
+    first = "Settle what is open" if open_points else "Read it"
+    terminal.say(f"Wrote {out}. {first}, then: mixopt solve {shlex.quote(str(out))}")
+
+
+def _ask(question: str, answers: tuple[str, ...]) -> str | None:
+    terminal.say(question)
+    while True:
+        try:
+            answer = "_".join(
+                input(f"One of {', '.join(answers)}; or Enter to decide later: ").lower().split()
+            )
+        except EOFError:
+            return None
+        if not answer or answer in answers:
+            return answer or None

@@ -1,0 +1,191 @@
+"""What is weighed: the columns that together fill a cubic metre, or add up to 100."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from mixopt.data import derived
+from mixopt.data.closure import VOLUME_TOLERANCE
+from mixopt.data.column_matching import Field
+from mixopt.data.unit_conversion import in_wanted_unit
+from mixopt.drafting import glossary as words
+from mixopt.drafting.column_guess import POWDER, Guess, identifier, stack, with_role
+from mixopt.drafting.glossary import Ingredient, says
+from mixopt.drafting.guesses import ingredient_in
+from mixopt.errors import MixoptError
+from mixopt.problems.spec.air import ENTRAPPED
+from mixopt.problems.spec.materials import AGGREGATE, BINDER, Material
+from mixopt.surrogates.arrays import Floats
+from mixopt.tables.headers import parse
+from mixopt.tables.sheet import Sheet
+from mixopt.units import convert
+
+POUNDS = (3200, 4500)  # what a cubic yard weighs
+SURELY_AGGREGATE = 600  # kg/m3
+DENSITIES = (2650, 1000, 7850)  # of rock and powders, of liquids, of steel
+_SPLIT = (*BINDER, "filler")
+ALKALINE = r"naoh|koh|na2 ?si[o0]3|silicate|activators?|alkali\w*|molarity|geopolymer\w*"
+
+
+def per_cubic_metre(materials: list[Guess]) -> tuple[Floats, bool]:
+    """The amounts in kg/m3, with NaN for gaps, and whether those without a unit were taken for lb/yd3."""
+    amounts = np.column_stack([guess.values for guess in materials])
+    for position, guess in enumerate(materials):
+        with suppress(MixoptError):  # parts, which the basis will say
+            field = Field(guess.name, "amount", "kg/m3")
+            amounts[:, position] = in_wanted_unit(guess.values, guess.unit or "kg/m3", "kg/m3", field)
+    bare, totals = np.array([guess.unit is None for guess in materials]), np.nansum(amounts, axis=1)
+    heavy = bare.all() and POUNDS[0] < np.median(totals[totals > 0]) < POUNDS[1]
+    in_pounds = bool(bare.any() and (heavy or any(guess.unit in ("lb", "lb/yd3") for guess in materials)))
+    return np.where(bare & in_pounds, convert(amounts, "lb/yd3", "kg/m3"), amounts), in_pounds
+
+
+def settle_binder(guesses: list[Guess]) -> None:
+    """A column that says only "binder" is a precursor beside activators. Else it may or may not be cement."""
+    for guess in with_role(guesses, "material"):
+        if guess.name != "total_binder":
+            continue
+        if any(says(ALKALINE, each.words) for each in guesses):
+            guess.weigh(Ingredient("precursor", "scm", "", POWDER))
+            guess.doubts.append("a precursor, since the table has activators")
+        else:
+            guess.open_kind = not any(each.kind in BINDER for each in with_role(guesses, "searched"))
+
+
+def split_by_label(sheet: Sheet, guesses: list[Guess]) -> None:
+    """A column "SCM" is several materials if "SCM type" names them."""
+    for labels in with_role(guesses, "category"):
+        subject = re.sub(r"\b(?:types?|kind|of|used)\b", "", labels.words).split()
+        named = (
+            each for each in with_role(guesses, "material") if each.words.split()[: len(subject)] == subject
+        )
+        if not subject or (whole := next(named, None)) is None or whole.source:
+            continue
+        texts = sheet.texts(labels.column, sheet.rows)
+        used = {text.casefold(): text for text in texts[whole.values > 0] if text}
+        found = {text: _labelled(text) for text in used.values()}
+        if len({each.kind for each in found.values() if each} | {whole.kind}) < 2 or whole.kind not in _SPLIT:
+            continue
+        parts = []
+        for text, ingredient in found.items():
+            own = np.array([each.casefold() == text.casefold() for each in texts])
+            part = replace(whole, values=np.where(own, whole.values, 0), doubts=[])
+            part.source = f"{whole.column.title} where {labels.column.title} = {text}"
+            part.weigh(ingredient or Ingredient(identifier(text.lower()), "scm", "", POWDER), not ingredient)
+            parts.append(part)
+        guesses[guesses.index(whole) : guesses.index(whole) + 1] = parts
+        labels.become("label")
+
+
+def _labelled(text: str) -> Ingredient | None:
+    name = parse(text).name
+    return words.BY_NAME["fly_ash"] if name == "fa" else ingredient_in(name)
+
+
+def close(guesses: list[Guess]) -> None:
+    """Weigh what the rows need to close, and nothing that they hold twice."""
+    if not with_role(guesses, "material"):
+        return
+    _complete_hundred(guesses)
+    _complete_volume(guesses)
+    materials = with_role(guesses, "material")
+    amounts, fills = _fills(materials)
+    in_percent = all(guess.base == "fraction" for guess in materials)
+    # What has no name may repeat anything, so it takes the kind of the column nearest in size.
+    known = [guess for guess in materials if not guess.open_kind] or materials
+    kinds = [
+        min(known, key=lambda each: abs(each.typical - guess.typical)).kind if guess.open_kind else guess.kind
+        for guess in materials
+    ]
+    shares, tolerance = (amounts / 100, derived.PLAY) if in_percent else (fills, VOLUME_TOLERANCE)
+    titles = [repr(guess.column.title) for guess in materials]
+    for each in derived.counted_twice(amounts, shares, kinds, tolerance):
+        materials[each.column].leave_out(f"{each.describe(titles)}; the rows close without it")
+    if (
+        not in_percent
+        and _misfit(_fills(with_role(guesses, "material"))[1].sum(axis=1)) < 2 * VOLUME_TOLERANCE
+    ):
+        _settle_aggregates(with_role(guesses, "material"))
+
+
+def _fills(materials: list[Guess]) -> tuple[Floats, Floats]:
+    """Of the rows that state a mix: their amounts, and the share of a cubic metre that each takes."""
+    amounts = np.nan_to_num(per_cubic_metre(materials)[0])
+    amounts = amounts[amounts.any(axis=1)]
+    densities = [
+        Material.model_validate({"kind": guess.kind, **guess.figures}).factor("density")
+        for guess in materials
+    ]
+    return amounts, amounts / np.array(densities) / (1 - ENTRAPPED)
+
+
+def _misfit(filled: Floats) -> float:
+    """An offset counts for less than scatter, since the library's densities may explain it."""
+    return abs(float(np.median(filled)) - 1) + 5 * derived.scatter(filled)
+
+
+def _nameless(guesses: list[Guess]) -> list[Guess]:
+    """Unplaced columns that could be amounts."""
+    return [
+        guess
+        for guess in with_role(guesses, "unknown")
+        if guess.typical and guess.words and guess.base in (None, "kg", "kg/m3", "fraction")
+    ]
+
+
+def _complete_hundred(guesses: list[Guess]) -> None:
+    """A column with which the binders add up to 100 is one of them."""
+    materials = with_role(guesses, "material")
+    binders = [guess for guess in materials if guess.kind in BINDER and not guess.open_kind]
+    doubtful = [*_nameless(guesses), *(guess for guess in materials if guess.open_kind or guess.doubts)]
+    doubtful = [guess for guess in doubtful if guess not in binders]
+    if not binders or not doubtful:
+        return
+    lacking = np.where(stack(binders).any(axis=1), 100 - stack(binders).sum(axis=1), 0)
+    for guess in (doubtful[term] for term in derived.sum_of(lacking, stack(doubtful))):
+        named = guess.ingredient if guess.kind in BINDER else None
+        guess.weigh(named or Ingredient(identifier(guess.words), "scm", "", POWDER))
+        guess.doubts[:] = ["a binder, since it adds up to 100 with the others"]
+
+
+def _complete_volume(guesses: list[Guess]) -> None:
+    """Take each unplaced column that brings the rows much nearer to 1 m3, and keep them if the rows then close."""
+    materials = with_role(guesses, "material")
+    amounts, in_pounds = per_cubic_metre(materials)
+    stated = np.nan_to_num(amounts).any(axis=1)
+    rows = derived.sample(int(stated.sum()))
+    filled, taken = _fills(materials)[1].sum(axis=1)[rows], {}
+    nameless = [guess for guess in _nameless(guesses) if guess.base != "fraction"]
+    for guess in sorted(nameless, key=lambda each: -each.typical) * 2:  # a small one may hide a smaller
+        masses = np.nan_to_num(guess.values[stated][rows]) * convert(
+            1, "lb/yd3" if in_pounds else "kg/m3", "kg/m3"
+        )
+        trials = {density: filled + masses / density / (1 - ENTRAPPED) for density in DENSITIES}
+        best = min(trials, key=lambda density: _misfit(trials[density]))
+        # A steady column, such as a temperature, would make up any shortfall. Only an aggregate may do that.
+        steadier = derived.scatter(trials[best]) < 0.8 * derived.scatter(filled) - 1e-4
+        is_large = guess.typical > SURELY_AGGREGATE and _misfit(trials[best]) < 0.8 * _misfit(filled)
+        if guess not in taken and (is_large or (steadier and _misfit(trials[best]) < _misfit(filled))):
+            filled, taken[guess] = trials[best], best
+    if abs(np.median(filled) - 1) > 2 * VOLUME_TOLERANCE:
+        return
+    for guess, density in taken.items():
+        guess.weigh_by_size()
+        if density == max(DENSITIES):
+            guess.weigh(replace(words.BY_NAME["fibre"], name=guess.name))  # nothing else is as dense
+        elif density == min(DENSITIES) and guess.typical > 100:
+            guess.weigh(Ingredient(guess.name, "water", ""), open_kind=True)
+        guess.doubts.append("its kind, from the volume that the rows lack without it")
+
+
+def _settle_aggregates(materials: list[Guess]) -> None:
+    """In mixes that close, so much of something beside a binder is aggregate."""
+    if not any(guess.kind in BINDER and not guess.open_kind for guess in materials):
+        return
+    for guess in sorted(materials, key=lambda each: each.typical):
+        if guess.open_kind and guess.typical > SURELY_AGGREGATE:
+            has_sand = any(each.kind == AGGREGATE[0] and not each.open_kind for each in materials)
+            guess.weigh(Ingredient(guess.name, AGGREGATE[has_sand], ""))
+            guess.doubts.append("whether it is fine or coarse")

@@ -1,0 +1,113 @@
+"""What is believed of one column."""
+
+import keyword
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from mixopt.drafting.glossary import Ingredient, says
+from mixopt.problems.formulas.consistency import RESERVED
+from mixopt.surrogates.arrays import Floats, Ints
+from mixopt.tables.sheet import Column
+from mixopt.units import find_unit
+
+Role = Literal[
+    "material",
+    "age",
+    "held",
+    "searched",
+    "category",
+    "study",
+    "specimen",
+    "label",
+    "result",
+    "unknown",
+    "out",
+]
+AGGREGATE_LIKE = 450  # kg/m3: more than this is no fly ash or slag
+ADMIXTURE_LIKE = 12
+POWDER = {"density": 2400}
+
+
+@dataclass(eq=False)
+class Guess:
+    column: Column
+    unit: str | None
+    values: Floats  # on the sheet's rows
+    role: Role = "unknown"
+    name: str = ""
+    reason: str = "not recognised; add it under [materials], [conditions] or [responses] if it matters"
+    ingredient: Ingredient | None = None
+    doubts: list[str] = field(default_factory=list)
+    open_kind: bool = False  # neither its header nor the numbers tell what kind of material it is
+    ignored: bool = False  # known to be no input, whatever rows are added
+    source: str = ""  # its entry under `[data] columns`, if that is not its title
+
+    @property
+    def words(self) -> str:
+        return self.column.header.name
+
+    @property
+    def base(self) -> str | None:
+        return unit.base if (unit := find_unit(self.unit)) else self.unit
+
+    @property
+    def kind(self) -> str:
+        return self.ingredient.kind if self.ingredient else ""
+
+    @property
+    def figures(self) -> dict[str, Any]:
+        """Of its material, where the library has none."""
+        return dict(self.ingredient.guessed) if self.ingredient else {}
+
+    @cached_property
+    def typical(self) -> float:
+        """Of the values above zero."""
+        return float(np.median(self.values[self.values > 0])) if (self.values > 0).any() else 0.0
+
+    @property
+    def weighed(self) -> bool:
+        is_mass = self.unit in ("kg/m3", "lb/yd3") or self.base == "kg"
+        return is_mass and not says(r"density|unit w\w*t|specific|absorption", self.words)
+
+    def weigh(self, ingredient: Ingredient, open_kind: bool = False) -> None:
+        self.ingredient, self.open_kind = ingredient, open_kind
+        self.become("material", ingredient.name)
+        if self.unit is None and re.search(r"[(\[][a-z/ .]{3,}[)\]]$", self.column.own):
+            self.doubts.append("that it is in the unit of the other amounts")
+
+    def weigh_by_size(self) -> None:
+        """As a material whose header says nothing."""
+        kind = "admixture" if self.typical < ADMIXTURE_LIKE else "scm"
+        kind = "fine_aggregate" if self.typical > AGGREGATE_LIKE else kind
+        self.weigh(
+            Ingredient(identifier(self.words), kind, "", POWDER if kind == "scm" else {}), open_kind=True
+        )
+
+    def become(self, role: Role, name: str = "") -> None:
+        self.role, self.name = role, name or identifier(self.words)
+
+    def leave_out(self, reason: str, ignored: bool = True) -> None:
+        self.role, self.reason, self.ignored = "out", reason, ignored
+
+
+def identifier(text: str) -> str:
+    """A name that formulas can use."""
+    text = unicodedata.normalize("NFKC", text.replace("/", " to "))
+    name = "_".join(re.findall(r"[^\W_]+", text)[:6])[:40].strip("_")
+    name = name if name.isidentifier() else f"x_{name}" if f"x_{name}".isidentifier() else "x"
+    return f"{name}_value" if keyword.iskeyword(name) or name in RESERVED else name
+
+
+def stack(guesses: Sequence[Guess], rows: Ints | slice = slice(None)) -> Floats:
+    """Amounts side by side, with none for a gap."""
+    return np.nan_to_num(np.column_stack([guess.values[rows] for guess in guesses]))
+
+
+def with_role(guesses: list[Guess], *roles: Role) -> list[Guess]:
+    return [guess for guess in guesses if guess.role in roles]

@@ -1,0 +1,38 @@
+"""What only the user can tell: the kind of a material that neither its header nor the numbers name."""
+
+from collections.abc import Callable
+
+from mixopt.drafting import glossary as words
+from mixopt.drafting.column_guess import POWDER, Guess, with_role
+from mixopt.drafting.glossary import Ingredient
+from mixopt.problems.spec.materials import KINDS
+
+NONE = "none"
+ANSWERS = (*KINDS, NONE)
+Ask = Callable[[str, tuple[str, ...]], str | None]  # a question and its answers -> one of them, or no answer
+_FIGURES = {"scm": POWDER} | {kind: words.BY_NAME[kind].guessed for kind in ("activator", "fibre")}
+
+
+def _open(guesses: list[Guess]) -> list[Guess]:
+    return [guess for guess in with_role(guesses, "material") if guess.open_kind]
+
+
+def _question(guess: Guess) -> str:
+    return f"What kind of material is '{guess.source or guess.column.title}' (typically {guess.typical:.3g})?"
+
+
+def put_questions(guesses: list[Guess], ask: Ask) -> None:
+    for guess in _open(guesses):
+        if (kind := ask(_question(guess), ANSWERS)) == NONE:
+            guess.leave_out("not a material, as you said")
+        elif kind:
+            guess.weigh(Ingredient(guess.name, kind, "", _FIGURES.get(kind, {})))
+            guess.doubts.clear()
+
+
+def open_questions(guesses: list[Guess]) -> list[str]:
+    return [
+        f"{_question(guess)} materials.{guess.name} guesses {guess.kind}, which sets its density, its CO2 and "
+        "whether it counts as binder. Confirm or correct that kind, and the limits that name it"
+        for guess in _open(guesses)
+    ]

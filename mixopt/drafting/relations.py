@@ -1,0 +1,94 @@
+"""Leaving out the columns that follow from the amounts, and so cannot be chosen apart from them."""
+
+import re
+
+import numpy as np
+
+from mixopt.data import derived
+from mixopt.drafting import glossary as words
+from mixopt.drafting.column_guess import Guess, stack, with_role
+from mixopt.drafting.glossary import says
+from mixopt.drafting.guesses import ingredient_in
+from mixopt.problems.spec.materials import AGGREGATE, BINDER, KINDS
+from mixopt.tables.headers import parse
+
+RATIO = "a ratio that follows from the amounts"
+SINGLES = 20  # materials that are tried alone as the terms of a ratio
+_POWDERS = (*BINDER, "filler")
+_GROUPS = (*((kind,) for kind in KINDS), BINDER, BINDER[1:], _POWDERS, AGGREGATE, ("water", "activator"))
+
+
+def drop_ratios(guesses: list[Guess]) -> None:
+    """Whatever its header, a column may be one group of materials over another."""
+    if not (materials := with_role(guesses, "material")):
+        return
+    rows = derived.sample(len(materials[0].values))
+    # If a = b / c then c = b / a, and the ratio is the one with small numbers.
+    for guess in sorted(with_role(guesses, "material", "searched", "unknown"), key=lambda each: each.typical):
+        if guess.weighed and guess.column.header.unit:
+            continue
+        others = [each for each in with_role(materials, "material") if each is not guess]
+        if guess.role == "material" and guess.base == "fraction":
+            others = [each for each in others if each.base != "fraction"]
+        elif guess.role == "material":
+            others = [
+                each for each in others if each.typical > guess.typical or says(words.DOSE, guess.words)
+            ]
+        groups = [tuple(each for each in others if each.kind in kinds) for kinds in _GROUPS]
+        groups += [(each,) for each in others[:SINGLES]]
+        sums = [stack(group, rows).sum(axis=1) for group in dict.fromkeys(groups) if group]
+        if others[1:] and derived.is_ratio(guess.values[rows], np.column_stack(sums)):
+            guess.leave_out(RATIO)
+
+
+def drop_sums(guesses: list[Guess]) -> None:
+    for guess in with_role(guesses, "material", "unknown"):
+        others = [each for each in with_role(guesses, "material") if each is not guess]
+        if not others or not guess.typical:
+            continue
+        is_total = guess.name == "total_binder" or says("total|sum", guess.words)
+        if guess.role == "material" and not (is_total or guess.open_kind):
+            # Half of a binder equals the rest of it in many a series, so a named material must have kin to repeat.
+            group = next((kinds for kinds in (_POWDERS, AGGREGATE) if guess.kind in kinds), (guess.kind,))
+            has_twin = any(each.kind == guess.kind for each in others) or guess.name == "scm"
+            others = [each for each in others if each.kind in group and has_twin]
+        terms = derived.sum_of(guess.values, stack(others)) if others else ()
+        kin = any(each.kind in (guess.kind, *BINDER) or guess.kind in AGGREGATE for each in others)
+        if terms[1:] or (guess.name == "total_binder" and any(each.kind in BINDER for each in others)):
+            guess.leave_out("a sum of other columns")
+        elif terms and guess.role == "unknown":
+            guess.leave_out(f"a copy of '{others[terms[0]].column.title}'")
+        elif is_total and kin and guess.role == "material" and _has_parts(guess, others):
+            guess.leave_out("a sum of other columns")
+
+
+def _has_parts(total: Guess, others: list[Guess]) -> bool:
+    kinds = AGGREGATE if total.kind in AGGREGATE else (total.kind,)
+    return any(each.kind in kinds for each in others)
+
+
+def drop_named_ratios(guesses: list[Guess]) -> None:
+    """By its header alone, for one that is constant or that counts what the table does not show, such as solids."""
+    kinds = {guess.kind for guess in with_role(guesses, "material")}
+    kinds |= {"cement"} if kinds & set(BINDER) else set()
+    liquid = bool(kinds & {"water", "activator"})
+    for guess in with_role(guesses, "searched"):
+        if guess.name == "na2o_pct" and "activator" in kinds:
+            guess.leave_out("a dose that follows from the activators")
+        text = " / ".join(parse(side).name for side in guess.column.own.split(":"))
+        if guess.ingredient or not ("/" in text or says(words.RATIO, text)):
+            continue
+        named = [each.kind for side in re.split(r"/| to ", text) if (each := ingredient_in(side.strip()))]
+        of_solution = says(r"modulus|ms|sio2 ?/ ?na2o", text)
+        if of_solution and "activator" in kinds:
+            guess.become("held", guess.name)
+        elif liquid and not of_solution and set(named) <= kinds:
+            guess.leave_out(RATIO)
+
+
+def drop_blends(guesses: list[Guess]) -> None:
+    """The lime or the fineness of a blend cannot be held while the blend is searched."""
+    binders = [guess for guess in with_role(guesses, "material") if guess.kind in BINDER]
+    for guess in with_role(guesses, "held", "unknown") if binders[1:] else ():
+        if derived.is_blend(guess.values, stack(binders)):
+            guess.leave_out("it follows from the blend of binders")

@@ -1,0 +1,195 @@
+"""The numbers check what the headers propose. All tables are synthetic."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import mixopt
+from mixopt.data.loading import read_results
+from mixopt.drafting.problem_file import draft_problem
+from mixopt.errors import MixoptError, ProblemError, TableError
+
+N = 24
+_draw = np.random.default_rng(2).uniform
+CEMENT, ASH, WATER, GRAVEL = (
+    _draw(*ends, N).round() for ends in ((250, 400), (30, 120), (150, 190), (950, 1100))
+)
+SAND = (2650 * (0.98 - CEMENT / 3150 - ASH / 2300 - WATER / 1000) - GRAVEL).round()
+STRENGTH = (20 * (CEMENT + 0.4 * ASH) / WATER + _draw(-2, 2, N)).round(1)
+MIX = {"Cement": CEMENT, "Fly ash": ASH, "Water": WATER, "Sand": SAND, "Gravel": GRAVEL}
+KINDS = ["cement", "fly_ash", "water", "fine_aggregate", "coarse_aggregate"]
+ODD = np.arange(N) == 6  # row 8
+
+
+@pytest.fixture
+def draft(tmp_path):
+    def draft(table, title="", ask=None):
+        text = pd.DataFrame(table | {"Strength": table.get("Strength", STRENGTH)}).to_csv(index=False)
+        (tmp_path / "lab.csv").write_text(title + text, encoding="utf-8")
+        drafted = draft_problem(tmp_path / "lab.csv", tmp_path, ask=ask)
+        (tmp_path / "p.toml").write_text(drafted.text, encoding="utf-8")
+        drafted.problem.table.file = tmp_path / "lab.csv"
+        return drafted
+
+    return draft
+
+
+def kinds(drafted):
+    return [material.kind for material in drafted.problem.materials.values()]
+
+
+def without(*headers):
+    return {header: values for header, values in MIX.items() if header not in headers}
+
+
+@pytest.mark.parametrize("slip", [1, np.where(ODD, 10, 1)])
+@pytest.mark.parametrize(
+    ("header", "values"),
+    [
+        ("Net water", WATER - np.tile([0, 6, 12], N // 3)),
+        ("Mixing water", WATER),
+        ("Q (kg/m3)", CEMENT + ASH),
+        ("Q", SAND + GRAVEL),
+        ("Coarse aggregate, of which crushed", GRAVEL * np.tile([0, 0.4, 0.8], N // 3)),
+        ("Water:cement", (WATER / CEMENT).round(2)),
+        ("Sand in aggregate", (100 * SAND / (SAND + GRAVEL)).round(1)),
+        ("Cement replacement", [f"{share:.1%}" for share in ASH / (CEMENT + ASH)]),
+        ("CaO", ((64 * CEMENT + 4 * ASH) / (CEMENT + ASH)).round(1)),
+    ],
+)
+def test_a_derived_column_is_ignored(draft, header, values, slip):
+    drafted = draft(MIX | {header: values if isinstance(values, list) else values * slip})
+    assert (kinds(drafted), drafted.problem.conditions, drafted.questions) == (KINDS, {}, [])
+    assert len(drafted.problem.table.ignore) == 1
+    np.testing.assert_allclose(read_results(drafted.problem).columns["cement"], CEMENT)
+
+
+def test_columns_that_close_the_rows_are_weighed(draft):
+    steel = np.tile([0, 80, 160], N // 3)
+    table = without("Sand", "Gravel") | {"X": SAND - (2650 * steel / 7850).round(), "Y": GRAVEL, "Z": steel}
+    drafted = draft(table | {"Q": np.tile([20, 90], N // 2)})
+    assert (kinds(drafted), drafted.problem.basis, drafted.questions) == ([*KINDS, "fibre"], "volume", [])
+    assert (list(drafted.left_out), drafted.problem.table.ignore) == (["Q"], [])
+
+
+def test_what_completes_the_binders_is_one(draft):
+    other = np.tile([0, 10, 25], N // 3)
+    drafted = draft(
+        {"Slag (%)": 100 - ASH / 2 - other, "PFA (%)": ASH / 2, "SS (%)": other, "NaOH (%)": WATER / 30}
+    )
+    assert (kinds(drafted), drafted.questions) == (["slag", "fly_ash", "scm", "activator"], [])
+
+
+def test_a_binder_beside_activators_is_no_cement(draft):
+    drafted = draft({"Binder": CEMENT, "CaO content (%)": ASH / 4, "Activator/binder": WATER / 400})
+    assert (kinds(drafted), list(drafted.problem.conditions)) == (["scm"], ["cao_pct", "activator_to_binder"])
+
+
+def test_one_column_of_several_additions(draft, tmp_path):
+    labels, amounts = np.tile(["", "GGBS", "Fly ash"], N // 3), ASH * np.tile([0, 1, 1], N // 3)
+    problem = draft(without("Fly ash") | {"Pozzolan": amounts, "Type of pozzolan": labels}).problem
+    columns = read_results(problem.model_copy(update={"basis": "mass"})).columns
+    np.testing.assert_allclose(columns["slag"], ASH * (labels == "GGBS"))
+    np.testing.assert_allclose(columns["fly_ash"], ASH * (labels == "Fly ash"))
+    path = tmp_path / "lab.csv"
+    path.write_text(path.read_text().replace("GGBS", "Zeolite", 1))
+    with pytest.raises(TableError, match=r"row 3, column 'Type of pozzolan'.*Zeolite"):
+        read_results(problem)
+
+
+def test_roles(draft):
+    extras = {
+        "": range(N), "Source": [f"Author{row // 4} (2020)" for row in range(N)], "Freeze-thaw cycles": [50, 100] * 12,
+        "Gravel strength (MPa)": [90, 140, 140] * 8, "Loss of strength (%)": ASH / 9, "Rho (kohm cm)": STRENGTH / 3,
+    }  # fmt: skip
+    problem = draft(MIX | extras).problem
+    assert (problem.table.group, problem.table.ignore) == ("Source", ["[column F]"])
+    assert list(problem.conditions) == ["freeze_thaw_cycles", "gravel_strength"]
+    assert list(problem.responses) == ["strength", "resistivity", "strength_loss"]
+
+
+def test_ranges_cover_every_curing(draft):
+    problem = draft(MIX | {"Curing": ["air", "water", "steam"] * 8}).problem
+    assert tuple(problem.materials["cement"].range) == (CEMENT.min(), CEMENT.max())
+
+
+def test_a_test_record_is_refused(draft):
+    with pytest.raises(MixoptError, match="test record"):
+        draft({"No": range(N), "Rate (kN/s)": 13 + ASH / 100, "Strength": 40 + ASH / 50})
+
+
+UNKNOWN = without("Fly ash") | {"XP (kg/m3)": ASH, "ZZ (kg/m3)": WATER / 60}
+
+
+def test_open_questions_stop_the_file_all_at_once(draft, tmp_path):
+    draft(UNKNOWN)
+    with pytest.raises(ProblemError, match=r"(?s)delete this key.*'XP \(kg/m3\)'.*'ZZ \(kg/m3\)'"):
+        mixopt.load(tmp_path / "p.toml")
+
+
+def test_answers_settle_questions(draft):
+    drafted = draft(UNKNOWN, ask=lambda question, answers: "slag" if "XP" in question else "none")
+    assert (kinds(drafted)[-1], drafted.problem.table.ignore, drafted.questions) == (
+        "slag",
+        ["ZZ (kg/m3)"],
+        [],
+    )
+
+
+@pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a terminal")
+def test_the_command_asks_at_a_terminal(tmp_path):
+    pd.DataFrame(UNKNOWN | {"Strength": STRENGTH}).to_csv(tmp_path / "lab.csv", index=False)
+    ours, its = os.openpty()
+    os.write(ours, b"what?\nfly ash\nadmixture\n")
+    command = [sys.executable, "-m", "mixopt", "init", "lab.csv"]
+    subprocess.run(command, cwd=tmp_path, stdin=its, stdout=its, check=True, timeout=120)
+    os.close(ours), os.close(its)
+    assert mixopt.load(tmp_path / "problem.toml").materials["xp"].kind == "fly_ash"
+
+
+def test_a_negative_mark_is_missing(draft):
+    drafted = draft(MIX | {"Strength": np.where(ODD, -99, STRENGTH)})
+    assert (drafted.problem.table.missing, drafted.faults) == (["-99"], [])
+    assert len(read_results(drafted.problem).measured("strength")) == N - 1
+
+
+@pytest.mark.parametrize(
+    ("header", "cell"), [("Strength", 731), ("Sand", 7800), ("Water", "l70"), ("Cement", -1)]
+)
+def test_an_odd_cell_is_named_and_stretches_nothing(draft, header, cell):
+    table = MIX | {"Strength": STRENGTH}
+    drafted = draft(
+        table | {header: [cell if odd else each for odd, each in zip(ODD, table[header], strict=True)]}
+    )
+    assert any("row 8" in point for point in (*drafted.faults, *drafted.notes))
+    assert kinds(drafted) == KINDS
+    for material, values in zip(drafted.problem.materials.values(), MIX.values(), strict=True):
+        assert values.min() - 1 <= material.range[0] < material.range[1] <= values.max() + 1
+
+
+def test_an_ignored_label_still_marks_a_row_of_means(draft):
+    table = {"Mix": [*range(1, N), "Average"]} | MIX
+    problem = draft(table).problem
+    assert (problem.table.ignore, len(read_results(problem))) == (["Mix"], N - 1)
+
+
+@pytest.mark.parametrize(
+    ("title", "mass", "stress"),
+    [
+        ("Strengths in kg/cm²", 1, 0.0980665),
+        ("Batch weights in lb/yd3; results (psi)", 0.59327642, 0.006894757),
+        ("Trials for the 300 kgf/cm2 grade", 1, 1),
+        ("Press reads psi; converted", 1, 1),
+    ],
+)
+def test_units_in_a_title(draft, title, mass, stress):
+    table = {header: values / mass for header, values in MIX.items()} | {"Strength": STRENGTH / stress}
+    problem = draft(table, f"{title}\n").problem
+    for units in (problem.table.units, {}):  # as drafted, and as written by hand
+        problem.table.units = units
+        columns = read_results(problem).columns
+        np.testing.assert_allclose([columns["cement"], columns["strength"]], [CEMENT, STRENGTH], rtol=1e-6)
