@@ -54,6 +54,11 @@ def scatter(values: Floats) -> float:
     return float(distances[: max(1, len(values) - max(1, int(ODD * len(values))))].mean())
 
 
+def are_near(one: Floats, other: Floats) -> bool:
+    """Whether two columns could state one amount."""
+    return bool(mostly((one <= NEAR * other) & (other <= NEAR * one)))
+
+
 def sum_of(total: Floats, columns: Floats) -> tuple[int, ...]:
     """The columns of (rows, columns) that add up to `total`: one for a copy, none if there are no such."""
     rows = np.flatnonzero((total > 0) | (columns > 0).any(axis=1))
@@ -143,7 +148,7 @@ def _repeats(place: int, amounts: Floats, kinds: Sequence[str]) -> Relation | No
     if len(terms := sum_of(values, amounts[:, others])) > 1:
         return Relation(place, "the sum of", tuple(others[term] for term in terms))
     for other in kin:
-        if mostly((values <= NEAR * amounts[:, other]) & (amounts[:, other] <= NEAR * values)):
+        if are_near(values, amounts[:, other]):
             return Relation(place, "much the same as", (other,))
     wholes = (other for other in kin if mostly(values <= amounts[:, other]))
     return next((Relation(place, "a part of", (other,)) for other in wholes), None)

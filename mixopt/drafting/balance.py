@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -25,7 +26,6 @@ from mixopt.units import convert
 POUNDS = (3200, 4500)  # what a cubic yard weighs
 SURELY_AGGREGATE = 600  # kg/m3
 DENSITIES = (2650, 1000, 7850)  # of rock and powders, of liquids, of steel
-_SPLIT = (*BINDER, "filler")
 ALKALINE = r"naoh|koh|na2 ?si[o0]3|silicate|activators?|alkali\w*|molarity|geopolymer\w*"
 
 
@@ -61,12 +61,12 @@ def split_by_label(sheet: Sheet, guesses: list[Guess]) -> None:
         named = (
             each for each in with_role(guesses, "material") if each.words.split()[: len(subject)] == subject
         )
-        if not subject or (whole := next(named, None)) is None or whole.source:
+        if not subject or (whole := next(named, None)) is None or whole.source or whole.kind != "scm":
             continue
         texts = sheet.texts(labels.column, sheet.rows)
         used = {text.casefold(): text for text in texts[whole.values > 0] if text}
         found = {text: _labelled(text) for text in used.values()}
-        if len({each.kind for each in found.values() if each} | {whole.kind}) < 2 or whole.kind not in _SPLIT:
+        if not any(found.values()):
             continue
         parts = []
         for text, ingredient in found.items():
@@ -81,7 +81,8 @@ def split_by_label(sheet: Sheet, guesses: list[Guess]) -> None:
 
 def _labelled(text: str) -> Ingredient | None:
     name = parse(text).name
-    return words.BY_NAME["fly_ash"] if name == "fa" else ingredient_in(name)
+    found = words.BY_NAME["fly_ash"] if name == "fa" else ingredient_in(name)
+    return found if found and found.kind in (*BINDER[1:], "filler") else None
 
 
 def close(guesses: list[Guess]) -> None:
@@ -108,6 +109,11 @@ def close(guesses: list[Guess]) -> None:
         and _misfit(_fills(with_role(guesses, "material"))[1].sum(axis=1)) < 2 * VOLUME_TOLERANCE
     ):
         _settle_aggregates(with_role(guesses, "material"))
+    else:  # so closure cannot tell whether two waters are one
+        waters = [guess for guess in with_role(guesses, "material") if guess.kind == "water"]
+        for first, second in pairwise(waters):
+            if derived.are_near(*stack([first, second]).T):
+                second.open_kind, second.twin = True, first.column.title
 
 
 def _fills(materials: list[Guess]) -> tuple[Floats, Floats]:

@@ -45,6 +45,7 @@ class Guess:
     ingredient: Ingredient | None = None
     doubts: list[str] = field(default_factory=list)
     open_kind: bool = False  # neither its header nor the numbers tell what kind of material it is
+    twin: str = ""  # the title of a column that it may repeat
     ignored: bool = False  # known to be no input, whatever rows are added
     source: str = ""  # its entry under `[data] columns`, if that is not its title
 

@@ -77,6 +77,7 @@ def _add_materials(draft: Draft, sheet: Sheet, guesses: list[Guess]) -> None:
     materials, data = with_role(guesses, "material"), draft.content["data"]
     if not materials:
         draft.content["basis"] = "mass"
+        draft.remark("basis", "nothing is weighed")
         return
     amounts, in_pounds = per_cubic_metre(materials)
     stated = np.isfinite(amounts).sum(axis=1) > 0

@@ -18,12 +18,26 @@ def _open(guesses: list[Guess]) -> list[Guess]:
 
 
 def _question(guess: Guess) -> str:
-    return f"What kind of material is '{guess.source or guess.column.title}' (typically {guess.typical:.3g})?"
+    title = guess.source or guess.column.title
+    if guess.twin:
+        return f"Is '{title}' more {guess.kind}, or the same as '{guess.twin}' and so none?"
+    return f"What kind of material is '{title}' (typically {guess.typical:.3g})?"
+
+
+def _advice(guess: Guess) -> str:
+    if guess.twin:
+        return (
+            f"If the same, move its header to ignore, and remove {guess.name} and the limits on {guess.kind}"
+        )
+    return (
+        f"materials.{guess.name} guesses {guess.kind}, which sets its density, its CO2 and whether it counts as "
+        "binder. Confirm or correct that kind, and the limits that name it"
+    )
 
 
 def put_questions(guesses: list[Guess], ask: Ask) -> None:
     for guess in _open(guesses):
-        if (kind := ask(_question(guess), ANSWERS)) == NONE:
+        if (kind := ask(_question(guess), (guess.kind, NONE) if guess.twin else ANSWERS)) == NONE:
             guess.leave_out("not a material, as you said")
         elif kind:
             guess.weigh(Ingredient(guess.name, kind, "", _FIGURES.get(kind, {})))
@@ -31,8 +45,4 @@ def put_questions(guesses: list[Guess], ask: Ask) -> None:
 
 
 def open_questions(guesses: list[Guess]) -> list[str]:
-    return [
-        f"{_question(guess)} materials.{guess.name} guesses {guess.kind}, which sets its density, its CO2 and "
-        "whether it counts as binder. Confirm or correct that kind, and the limits that name it"
-        for guess in _open(guesses)
-    ]
+    return [f"{_question(guess)} {_advice(guess)}" for guess in _open(guesses)]

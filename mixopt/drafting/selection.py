@@ -22,6 +22,7 @@ from mixopt.tables.grid import refusal
 from mixopt.tables.sheet import Sheet
 
 LEAST_BINDER = 150  # kg/m3; a lone "powder" with smaller numbers may be a label
+TRACKS = 0.95  # correlation
 _MASSES = ("kg/m3", "kg")
 REPEATS = 0.04  # results that scatter less, relative to their mean, may be specimens of one mix
 _DOSE_UNITS = {"fraction": "pct", "vol%": "vol_pct"}
@@ -109,21 +110,30 @@ def select_inputs(sheet: Sheet, guesses: list[Guess], main: list[Guess]) -> None
     relations.drop_blends(guesses)
     if not with_role(guesses, "material", "searched"):
         _check_mixes_differ(sheet, guesses, main[0])
+        alone = len(with_role(guesses, "unknown", "held", "category")) == 1
         for guess in with_role(guesses, "unknown"):
-            if np.isfinite(guess.values).any():
+            if np.isfinite(guess.values).any() and (alone or not _tracks(guess, main[0])):
                 guess.become("searched")
                 guess.doubts.append("that this is an input, and not another result")
     for guess in with_role(guesses, "held", "searched", "category", "study"):
         kinds = guess.column.scan.kinds[tested]
         is_label = guess.role in ("category", "study")
-        if gaps := int((kinds == BLANK).sum() if is_label else (kinds != NUMBER).sum()):
+        gaps = int((kinds == BLANK).sum() if is_label else (kinds != NUMBER).sum())
+        if gaps > (guess.name != AIR):  # one gap is a slip, which is named; air is often not measured
             guess.leave_out(f"it has no value in {gaps} tested rows; fill them to use it", ignored=False)
-        elif len(set(sheet.categories(guess.column, tested).tolist())) < 2 and guess.name != AIR:
+        elif len(set(sheet.categories(guess.column, tested).tolist())) < 2 + gaps and guess.name != AIR:
             guess.leave_out("the same in every row", ignored=False)
     for guess in with_role(guesses, "study")[1:]:
         guess.leave_out("an identifier")
     if not with_role(guesses, "material", "searched", "held", "category"):
         raise refusal(sheet.origin, "has no column that looks like a material or another input")
+
+
+def _tracks(guess: Guess, result: Guess) -> bool:
+    """As another measurement on the same specimens does."""
+    both = np.isfinite(guess.values + result.values)
+    pair = guess.values[both], result.values[both]
+    return both.sum() > 2 and all(map(np.ptp, pair)) and abs(np.corrcoef(*pair)[0, 1]) > TRACKS
 
 
 def _check_mixes_differ(sheet: Sheet, guesses: list[Guess], result: Guess) -> None:

@@ -193,3 +193,24 @@ def test_units_in_a_title(draft, title, mass, stress):
         problem.table.units = units
         columns = read_results(problem).columns
         np.testing.assert_allclose([columns["cement"], columns["strength"]], [CEMENT, STRENGTH], rtol=1e-6)
+
+
+def test_two_waters_are_a_question_where_nothing_closes(draft):
+    (question,) = draft(without("Sand", "Gravel") | {"Net water": WATER - 8}).questions
+    assert "'Net water' more water, or the same as 'Water'" in question
+    assert not draft(without("Sand", "Gravel") | {"Extra water": ASH / 8}).questions
+
+
+def test_a_type_of_cement_is_a_category(draft):
+    drafted = draft(MIX | {"Cement type": ["OPC", "slag cement"] * 12})
+    assert (kinds(drafted), list(drafted.problem.conditions)) == (KINDS, ["cement_type"])
+
+
+def test_what_tracks_the_result_is_not_searched(draft):
+    assert list(draft({"U": CEMENT, "Q": WATER, "R": 170 * STRENGTH + ASH}).problem.conditions) == ["u", "q"]
+
+
+def test_one_gap_does_not_cost_a_condition(draft):
+    drafted = draft(MIX | {"Curing temperature": np.where(ODD, np.nan, [20, 60] * 12)})
+    assert list(drafted.problem.conditions) == ["curing_temperature"]
+    assert "row 8, column 'Curing temperature'" in drafted.faults[0]
