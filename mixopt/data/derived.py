@@ -1,4 +1,4 @@
-"""Columns that follow from others: sums, copies, parts, ratios and blends. Each test allows rounding and an odd cell."""
+"""Columns that follow from others: sums, copies, parts, ratios and blends. Rounding and an odd cell are allowed."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -52,6 +52,11 @@ def scatter(values: Floats) -> float:
     """The mean distance from the median, odd cells aside."""
     distances = np.sort(np.abs(values - np.median(values)))
     return float(distances[: max(1, len(values) - max(1, int(ODD * len(values))))].mean())
+
+
+def are_near(one: Floats, other: Floats) -> bool:
+    """Whether two columns could state one amount."""
+    return bool(mostly((one <= NEAR * other) & (other <= NEAR * one)))
 
 
 def sum_of(total: Floats, columns: Floats) -> tuple[int, ...]:
@@ -114,7 +119,8 @@ def counted_twice(
     filled = fills.sum(axis=1)
     if len(rows) < LEAST_ROWS or (excess := float(np.median(filled)) - 1) <= tolerance / 5:
         return []
-    relations = [each for place in range(len(kinds)) if (each := _repeats(place, amounts, kinds))]
+    places = reversed(range(len(kinds)))  # of two copies, the first stays
+    relations = [each for place in places if (each := _repeats(place, amounts, kinds))]
     # Only a sum is evidence enough where densities could explain the excess.
     relations = [
         each for each in relations if each.sources[1:] or np.mean(fills[:, each.column]) > tolerance < excess
@@ -142,7 +148,7 @@ def _repeats(place: int, amounts: Floats, kinds: Sequence[str]) -> Relation | No
     if len(terms := sum_of(values, amounts[:, others])) > 1:
         return Relation(place, "the sum of", tuple(others[term] for term in terms))
     for other in kin:
-        if mostly((values <= NEAR * amounts[:, other]) & (amounts[:, other] <= NEAR * values)):
+        if are_near(values, amounts[:, other]):
             return Relation(place, "much the same as", (other,))
     wholes = (other for other in kin if mostly(values <= amounts[:, other]))
     return next((Relation(place, "a part of", (other,)) for other in wholes), None)
