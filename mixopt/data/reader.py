@@ -14,6 +14,7 @@ from mixopt.data.column_matching import Field, find_columns
 from mixopt.data.dataset import UNNAMED_AGE, Dataset
 from mixopt.data.extraction import Extraction
 from mixopt.data.named_sets import DATASETS, fetch
+from mixopt.data.shared_columns import Portion
 from mixopt.data.unused_columns import possible_inputs
 from mixopt.errors import ArgumentError, MixoptError, Place, ProblemError, did_you_mean
 from mixopt.notes import Note
@@ -97,6 +98,9 @@ def _unused(extractions: list[Extraction], data: DataSource) -> dict[str, np.nda
     parts = []
     for each in extractions:
         used = {column for columns in each.found.values() for column in columns}
+        used |= {
+            part for column in used if isinstance(column, Portion) for part in (column.whole, column.labels)
+        }
         used |= {column for column in each.sheet.columns if key(column.own) in map(key, data.where)}
         parts.append(possible_inputs(each.sheet, used, each.rows))
     shared = [title for title in parts[0] if all(title in part for part in parts)]

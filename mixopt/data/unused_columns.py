@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable, Iterator
 import numpy as np
 import pandas as pd
 
+from mixopt.data import glossary
 from mixopt.data.closure import shortfalls, volumes
 from mixopt.data.dataset import LABORATORY, Dataset
-from mixopt.drafting import glossary
-from mixopt.drafting.glossary import says
+from mixopt.data.glossary import says
 from mixopt.errors import DataError
 from mixopt.notes import Note, caution
 from mixopt.problems.problem import Problem

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from mixopt.drafting.glossary import Ingredient, says
+from mixopt.data.glossary import Ingredient, says
 from mixopt.problems.formulas.consistency import RESERVED
 from mixopt.surrogates.arrays import Floats, Ints
 from mixopt.tables.sheet import Column

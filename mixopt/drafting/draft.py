@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from mixopt.data import glossary as words
+from mixopt.data.glossary import says
 from mixopt.data.replicates import by_age, shapes_in
-from mixopt.drafting import glossary as words
 from mixopt.drafting.balance import per_cubic_metre
 from mixopt.drafting.column_guess import Guess, with_role
-from mixopt.drafting.glossary import says
 from mixopt.drafting.guesses import condition_role
 from mixopt.problems.spec.conditions import AIR
 from mixopt.problems.spec.materials import AGGREGATE, BINDER, Material

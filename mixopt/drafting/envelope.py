@@ -8,9 +8,9 @@ import numpy as np
 from mixopt.data.checks import LEAST_MIXES
 from mixopt.data.closure import shortfalls, volumes
 from mixopt.data.dataset import Dataset
+from mixopt.data.glossary import HARMFUL, SOURCE, says
 from mixopt.drafting.column_guess import Guess, with_role
 from mixopt.drafting.draft import Draft, is_molarity
-from mixopt.drafting.glossary import HARMFUL, SOURCE, says
 from mixopt.problems.problem import Problem
 from mixopt.problems.spec.materials import AGGREGATE, BINDER
 from mixopt.surrogates.arrays import Floats, Ints

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from mixopt.data import glossary as words
+from mixopt.data.glossary import Ingredient, says
 from mixopt.data.replicates import shapes_in
 from mixopt.data.unit_conversion import written_unit
-from mixopt.drafting import glossary as words
 from mixopt.drafting.column_guess import AGGREGATE_LIKE, Guess, identifier, with_role
-from mixopt.drafting.glossary import Ingredient, says
 from mixopt.problems.chemistry import OXIDES
 from mixopt.problems.spec.conditions import AIR, role_of
 from mixopt.problems.spec.materials import AGGREGATE

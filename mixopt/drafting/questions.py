@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from mixopt.drafting import glossary as words
+from mixopt.data import glossary as words
+from mixopt.data.glossary import Ingredient
 from mixopt.drafting.column_guess import POWDER, Guess, with_role
-from mixopt.drafting.glossary import Ingredient
 from mixopt.problems.spec.materials import KINDS
 
 NONE = "none"

@@ -5,13 +5,13 @@ from collections import Counter
 
 import numpy as np
 
+from mixopt.data import glossary as words
 from mixopt.data.checks import LEAST_MIXES
 from mixopt.data.derived import scatter
+from mixopt.data.glossary import says
 from mixopt.data.replicates import by_age
 from mixopt.drafting import balance, relations
-from mixopt.drafting import glossary as words
 from mixopt.drafting.column_guess import Guess, identifier, with_role
-from mixopt.drafting.glossary import says
 from mixopt.problems.formulas.consistency import BOUND_SUFFIXES
 from mixopt.problems.spec.conditions import AIR
 from mixopt.problems.spec.materials import BINDER
