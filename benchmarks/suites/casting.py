@@ -23,10 +23,12 @@ LABORATORIES = {
     "Development laws": (DEVELOPMENT_LAWS, range(16)),
     "Reserved laws": (RESERVED_LAWS, range(100, 124)),
 }
-RESPONSES: dict[str, dict[str, Any]] = {
-    "auto": {},
-    "auto without the prior": {"prior": False},
-    "stock boosted trees, no margin": {"model": "gradient_boosting", "confidence": 0.5},
+# The response's keys, and whether the mix must be castable.
+RESPONSES: dict[str, tuple[dict[str, Any], bool]] = {
+    "auto": ({}, True),
+    "auto, castable = false": ({}, False),
+    "auto without the prior": ({"prior": False}, True),
+    "stock boosted trees, no margin": ({"model": "gradient_boosting", "confidence": 0.5}, True),
 }
 METHOD = (
     "Synthetic laboratories with 7 materials test random mixes once at 7 and at 28 days, with 4 to 8% scatter. One in "
@@ -65,15 +67,19 @@ def _casts(laws: tuple[str, ...], case: tuple[int, int]) -> list[dict[str, Any]]
     target = round(float(np.quantile(lab.strength(lab.plan(200, rng)), rng.uniform(0.25, 0.55))), 1)
     table, least = lab.results(size, rng), lab.least_co2(target)
     rows: list[dict[str, Any]] = [
-        {"model": name, "mixes": size, **cast(lab, table, target, response)}
+        {"model": name, "mixes": size, **cast(lab, table, target, *response)}
         for name, response in RESPONSES.items()
     ]
     return [row | {"excess": row["co2"] / least - 1} for row in rows]
 
 
-def cast(lab: Laboratory, table: pd.DataFrame, target: float, response: dict[str, Any]) -> dict[str, float]:
+def cast(
+    lab: Laboratory, table: pd.DataFrame, target: float, response: dict[str, Any], castable: bool
+) -> dict[str, float]:
     """The true chance and the CO2 of the solver's answer; NaN if it has none."""
-    problem = mixopt.Problem.model_validate(lab.problem(target, response))
+    problem = mixopt.Problem.model_validate(
+        lab.problem(target, response) | {"search": {"castable": castable}}
+    )
     try:
         mix = mixopt.solve(problem, mixopt.fit(problem, table)).mixes[list(MATERIALS)].to_numpy()
     except mixopt.MixoptError:

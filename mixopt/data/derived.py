@@ -17,6 +17,9 @@ ODD = 0.05  # of the rows may break a relation; one always may
 LEAST_ROWS = 4
 PLAY = 0.01  # relative: a sum or ratio may have been worked out before its terms were rounded
 NEAR = 1.35  # the factor between two statements of one amount, such as total and effective water
+LIGHTEST, HEAVIEST = 700, 9000  # kg/m3, of anything that is weighed into concrete
+SURE = 5.0  # standard errors
+MOST_COLUMNS = 40  # that are tried together
 TRIALS = 300  # subsets tried in one search, so that wide tables stay quick
 
 
@@ -104,6 +107,26 @@ def is_blend(values: Floats, amounts: Floats) -> bool:
     usual = np.argsort(np.abs(errors))[:-1]
     errors = values - shares @ np.linalg.lstsq(shares[usual], values[usual], rcond=None)[0]
     return scatter(errors) < 0.2 * scatter(values)
+
+
+def closing_columns(gaps: Floats, columns: Floats) -> dict[int, float]:
+    """Those of (rows, columns) that together fill the rows' `gaps` in m3, with the density that each then has."""
+    rows, chosen = sample(len(gaps)), np.argsort(-columns.mean(axis=0), kind="stable").tolist()
+    gaps, columns = gaps[rows], columns[rows]
+    chosen = chosen[: min(MOST_COLUMNS, max(len(gaps) - LEAST_ROWS - 1, 0))]
+    while chosen:
+        free = len(gaps) - len(chosen) - 1
+        X = np.column_stack([columns[:, chosen], np.ones(len(gaps))])
+        inverse = np.linalg.pinv(X)
+        *volumes, offset = fitted = inverse @ gaps
+        rest = max(np.sqrt(np.sum((gaps - X @ fitted) ** 2) / free), 1e-6)
+        scores = fitted[:-1] / (rest * np.linalg.norm(inverse[:-1], axis=1) + 1e-300)
+        scores -= 1e9 * np.array([not 1 / HEAVIEST < each < 1 / LIGHTEST for each in volumes])
+        if scores.min() > SURE:
+            closes = abs(offset) < 2 * VOLUME_TOLERANCE and rest < gaps.std() / 1.5
+            return {place: 1 / volume for place, volume in zip(chosen, volumes, strict=True) if closes}
+        del chosen[int(scores.argmin())]
+    return {}
 
 
 def counted_twice(

@@ -6,17 +6,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from mixopt.data.dataset import LABORATORY, Dataset
+from mixopt.data.dataset import Dataset
 from mixopt.data.outliers import far_results
+from mixopt.data.plain_terms import plain_terms, recipe_columns
 from mixopt.data.suspect_recipes import Suspect, suspect_recipes
 from mixopt.notes import Note, caution
 from mixopt.problems.problem import Problem
 from mixopt.problems.spec.data_source import DataSource
-from mixopt.problems.spec.materials import BINDER
-from mixopt.surrogates.arrays import Floats, Ints
+from mixopt.surrogates.arrays import Ints
 
 LISTED = 5  # cells that a note describes
-MOST_LEVELS, MOST_CELLS = 200, 10_000_000  # of one category, in the regression that screens results
 
 
 def screened(problem: Problem, dataset: Dataset, data: DataSource) -> Dataset:
@@ -56,13 +55,9 @@ def _notes(dataset: Dataset, suspects: list[Suspect], what: str) -> list[Note]:
     return [caution(f"{count} left out. {'; '.join(told)}. {advice}.", "suspect-cell", first)]
 
 
-def _recipe_columns(problem: Problem, dataset: Dataset) -> list[str]:
-    return [name for name in dataset.columns if name not in (*problem.responses, problem.age)]
-
-
 def _recipe_numbers(problem: Problem, dataset: Dataset) -> Ints:
     """Equal for rows that differ only in age. A random projection is far quicker than sorting the rows."""
-    X = dataset.stack(_recipe_columns(problem, dataset))
+    X = dataset.stack(recipe_columns(problem, dataset))
     projected = (X * np.random.default_rng(0).uniform(1, 2, X.shape[1])).sum(axis=1)
     return pd.factorize(projected, use_na_sentinel=False)[0]
 
@@ -70,7 +65,7 @@ def _recipe_numbers(problem: Problem, dataset: Dataset) -> Ints:
 def _inputs(problem: Problem, dataset: Dataset, air: float) -> Iterator[Suspect]:
     """One for each row at most."""
     mixes = _recipe_numbers(problem, dataset)
-    names = [name for name in _recipe_columns(problem, dataset) if name not in dataset.levels]
+    names = [name for name in recipe_columns(problem, dataset) if name not in dataset.levels]
     found: dict[int, tuple[str, str]] = {}
     for mix, name, reason in suspect_recipes(
         problem, dataset.take(np.unique(mixes, return_index=True)[1]), names, air
@@ -87,37 +82,9 @@ def _inputs(problem: Problem, dataset: Dataset, air: float) -> Iterator[Suspect]
 
 
 def _results(problem: Problem, dataset: Dataset) -> Iterator[Suspect]:
-    terms, mixes = _terms(problem, dataset), _recipe_numbers(problem, dataset)
+    terms, mixes = plain_terms(problem, dataset), _recipe_numbers(problem, dataset)
     for name in (name for name in problem.responses if name in dataset.columns):
         rows, is_strength = dataset.measured(name), problem.kind(name) == "strength"
         far, expected = far_results(terms[rows], dataset.columns[name][rows], mixes[rows], is_strength)
         for row, usual in zip(rows[far].tolist(), expected[far], strict=True):
             yield row, name, f"is far from the {usual:.3g} that the other rows suggest"
-
-
-def _terms(problem: Problem, dataset: Dataset) -> Floats:
-    """Of a plain regression: the inputs, the binder's make-up, log age, and each category and laboratory."""
-    columns, shares = dataset.columns, []
-    binders, liquids = (
-        [name for name in problem.materials_of(*kinds) if name in columns]
-        for kinds in (BINDER, ["water", "activator"])
-    )
-    if binders:
-        binder = np.maximum(dataset.stack(binders).sum(axis=1), 1e-9)
-        shares = [columns[name] / binder for name in binders[1:]]
-        shares.append(np.log(dataset.stack(liquids).sum(axis=1) / binder + 0.01))
-    terms = [
-        columns[name] for name in _recipe_columns(problem, dataset) if name not in dataset.levels
-    ] + shares
-    if problem.age in columns:
-        age = np.log(columns[problem.age] + 0.1)
-        age -= age.mean()
-        terms += [age, age**2, *(age * (share - share.mean()) for share in shares)]
-    for labels in [
-        *(columns[name] for name in dataset.levels),
-        dataset.labels.get(LABORATORY, np.zeros(len(dataset))),
-    ]:
-        codes = pd.factorize(labels)[0]
-        commonest = np.argsort(-np.bincount(codes))[: min(MOST_LEVELS, MOST_CELLS // len(dataset))]
-        terms += [codes == code for code in commonest]
-    return np.nan_to_num(np.column_stack(terms).astype(float))

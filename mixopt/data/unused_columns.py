@@ -7,8 +7,10 @@ import pandas as pd
 
 from mixopt.data import glossary
 from mixopt.data.closure import shortfalls, volumes
-from mixopt.data.dataset import LABORATORY, Dataset
+from mixopt.data.dataset import Dataset
+from mixopt.data.derived import closing_columns
 from mixopt.data.glossary import says
+from mixopt.data.plain_terms import plain_terms
 from mixopt.errors import DataError
 from mixopt.notes import Note, caution
 from mixopt.problems.problem import Problem
@@ -19,17 +21,17 @@ from mixopt.tables.headers import key, parse
 from mixopt.tables.sheet import Column, Sheet
 
 CODE = "column-left-out"
-DENSITIES = (700, 9000)  # kg/m3, of anything that is weighed into concrete
 LEAST_VOLUME = 0.008  # m3 of a material that is missed
 SIGNIFICANCE = 1e-4  # shared among the columns: a false alarm stops a solve
-LEAST_OF_ERROR, LEAST_OF_GAP = 0.2, 0.5  # shares of the variance that a column must explain
+LEAST_OF_ERROR = 0.2  # the share of its variance that a column must explain
 DERIVED = 0.03  # a column with less of its variance left by the inputs follows from them
-MOST_LEVELS, MOST_ROWS = 30, 5000
+RESTATED = 0.98  # a column that correlates so with a result is that result in another form
+MOST_LEVELS, FEW_MIXES, MOST_ROWS = 30, 60, 5000
 _NO_INPUT = "|".join(
     [
         *(words for _, words, _ in glossary.RESULTS),
         *(glossary.OTHER_RESULTS, glossary.COMPUTED, glossary.IDENTIFIER, glossary.SCATTER, glossary.AIR),
-        r"target|specified|predicted|estimated|grade|class",
+        r"kn|lbf|target|specified|predicted|estimated|grade|class",
     ]
 )
 
@@ -61,7 +63,8 @@ def closure_notes(problem: Problem, dataset: Dataset, air: float) -> Iterator[No
     amounts = dataset.stack(list(problem.materials))
     first = np.unique(np.column_stack([amounts, *numbers.values()]), axis=0, return_index=True)[1]
     gaps = (shortfalls(problem, dataset, air) if by_volume else -amounts.sum(axis=1))[first]
-    for title, values in ((title, each[first]) for title, each in numbers.items()):
+    closing = closing_columns(gaps, np.column_stack(list(numbers.values()))[first]) if by_volume else {}
+    for place, (title, values) in enumerate((title, each[first]) for title, each in numbers.items()):
         if not by_volume:
             totals = values - gaps
             needed = len(first) > 3 and np.ptp(totals) < min(0.01 * totals.mean(), 0.1 * np.ptp(gaps))
@@ -70,32 +73,29 @@ def closure_notes(problem: Problem, dataset: Dataset, air: float) -> Iterator[No
             needed = volume.max() > LEAST_VOLUME and np.std(gaps - volume) < np.std(gaps) + 0.002
             needed &= np.mean((gaps - volume) ** 2) < np.mean(gaps**2)
         else:
-            slope, gap = np.linalg.lstsq(np.column_stack([values, 1 + 0 * values]), gaps)[0]
-            needed = 1 / DENSITIES[1] < slope < 1 / DENSITIES[0] and slope * values.max() > LEAST_VOLUME
-            needed &= abs(gap) < 0.05 and _explains(
-                values[:, None], gaps, np.ones((len(gaps), 1)), LEAST_OF_GAP, len(numbers)
-            )
+            needed = place in closing and values.max() / closing[place] > LEAST_VOLUME
         if needed:
             yield _note(dataset, title, "the mixes do not add up without it")
 
 
 def error_notes(
-    dataset: Dataset, response: str, rows: Ints, inputs: Floats, errors: Floats
+    problem: Problem, dataset: Dataset, response: str, rows: Ints, held_out: Floats
 ) -> Iterator[Note]:
-    """On columns that explain a model's held-out `errors` in these `rows`, beyond what its `inputs` do."""
-    laboratories = pd.factorize(dataset.labels.get(LABORATORY, np.zeros(len(dataset)))[rows])[0]
+    """On columns that explain the results in these `rows` beyond the inputs and a model's held-out predictions."""
     some = np.random.default_rng(0).permutation(len(rows))[:MOST_ROWS]
+    dataset, held_out = dataset.take(rows[some]), held_out[some]
+    results, terms = dataset.columns[response], plain_terms(problem, dataset)
     for title, cells in dataset.unused.items():
-        values = cells[rows, None] if cells.dtype == float else pd.get_dummies(cells[rows]).to_numpy(float)
-        table = pd.DataFrame(np.column_stack([errors, inputs, values]))
-        table = (table - table.groupby(laboratories).transform("mean")).iloc[some]
+        values = cells[:, None] if cells.dtype == float else pd.get_dummies(cells).to_numpy(float)
+        if values.std() and results.std() and abs(np.corrcoef(values[:, 0], results)[0, 1]) > RESTATED:
+            continue
         # The tests of one mix share its error, so they count once.
-        table = (
-            table.groupby([dataset.mixes[rows][some], pd.factorize(cells[rows][some])[0]]).mean().to_numpy()
-        )
-        y, known, candidate = np.split(table, [1, 1 + inputs.shape[1]], axis=1)
-        known = np.column_stack([np.ones(len(y)), known / (known.std(axis=0) + 1e-300)])
-        if _explains(candidate, y[:, 0], known, LEAST_OF_ERROR, len(dataset.unused)):
+        table = pd.DataFrame(np.column_stack([results - held_out, results, terms, values]))
+        means = table.groupby([dataset.mixes, pd.factorize(cells)[0]]).mean().to_numpy()
+        known, candidate = np.split(means[:, 2:], [terms.shape[1]], axis=1)
+        # Among few mixes a missing input makes the predictions noisy, and shows better in the results themselves.
+        targets, least = means.T[: 1 + (len(means) < FEW_MIXES)], LEAST_OF_ERROR * means[:, 0].var()
+        if any(_explains(candidate, each, known, least, len(dataset.unused)) for each in targets):
             yield _note(dataset, title, f"it explains errors in {response} that the model's inputs do not")
 
 
@@ -111,18 +111,21 @@ def check_none_left_out(problem: Problem, notes: Iterable[Note]) -> None:
         raise DataError("\n".join(found.values()), next(iter(found.values())).place, ["ignore"])
 
 
-def _explains(candidate: Floats, y: Floats, known: Floats, least_share: float, tests: int) -> bool:
-    """The F test of adding the candidate's columns to a least-squares fit on the known ones."""
+def _explains(candidate: Floats, y: Floats, known: Floats, least: float, tests: int) -> bool:
+    """The F test of adding the candidate's columns to a least-squares fit on the known ones.
+
+    They must also explain the `least` variance.
+    """
     from scipy.special import fdtrc
 
-    both = np.column_stack([y, candidate])
+    both, known = np.column_stack([y, candidate]), known / (np.abs(known).max(axis=0) + 1e-300)
     fitted, _, rank, _ = np.linalg.lstsq(known, both, rcond=1e-8)
     rest = both - known @ fitted
     if rest[:, 1:].var(axis=0).sum() <= max(DERIVED * candidate.var(axis=0).sum(), 1e-20):
         return False
     effects, _, added, _ = np.linalg.lstsq(rest[:, 1:], rest[:, 0], rcond=1e-8)
     gain, total, free = np.sum((rest[:, 1:] @ effects) ** 2), np.sum(rest[:, 0] ** 2), len(y) - rank - added
-    if free < 2 or gain <= least_share * len(y) * y.var():
+    if free < 2 or gain <= least * len(y):
         return False
     return bool(fdtrc(added, free, gain / added / (max(total - gain, 1e-300) / free)) < SIGNIFICANCE / tests)
 

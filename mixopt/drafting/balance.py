@@ -164,11 +164,19 @@ def _complete_volume(guesses: list[Guess]) -> None:
     rows = derived.sample(int(stated.sum()))
     filled, taken = _fills(materials)[1].sum(axis=1)[rows], {}
     nameless = [guess for guess in _nameless(guesses) if guess.base != "fraction"]
-    for guess in sorted(nameless, key=lambda each: -each.typical) * 2:  # a small one may hide a smaller
-        masses = np.nan_to_num(guess.values[stated][rows]) * convert(
-            1, "lb/yd3" if in_pounds else "kg/m3", "kg/m3"
+    unit = convert(1, "lb/yd3" if in_pounds else "kg/m3", "kg/m3")
+    weighed = {guess: unit * np.nan_to_num(guess.values[stated][rows]) for guess in nameless}
+    if nameless:  # several that are missing hide each other, so they are tried together first
+        together = derived.closing_columns(
+            (1 - filled) * (1 - ENTRAPPED), np.column_stack(list(weighed.values()))
         )
-        trials = {density: filled + masses / density / (1 - ENTRAPPED) for density in DENSITIES}
+        for place, density in together.items():
+            taken[nameless[place]] = min(DENSITIES, key=lambda usual: abs(np.log(usual / density)))
+            filled = filled + weighed[nameless[place]] / density / (1 - ENTRAPPED)
+    for guess in sorted(nameless, key=lambda each: -each.typical) * 2:  # a small one may hide a smaller
+        masses = weighed[guess]
+        densities = DENSITIES[:1] if guess.typical > SURELY_AGGREGATE else DENSITIES
+        trials = {density: filled + masses / density / (1 - ENTRAPPED) for density in densities}
         best = min(trials, key=lambda density: _misfit(trials[density]))
         # A steady column, such as a temperature, would make up any shortfall. Only an aggregate may do that.
         steadier = derived.scatter(trials[best]) < 0.8 * derived.scatter(filled) - 1e-4

@@ -64,11 +64,11 @@ def _fit(problem: Problem, data: Source | None, seed: int, own: dict[str, Any]) 
                     Place(key="data"),
                 )
             responses[name] = model or from_table()
-        notes += _notes(name, responses[name], dataset)
+        notes += _notes(problem, name, responses[name], dataset)
     return _for_design(Models(problem, responses, dataset, tuple(notes)))
 
 
-def _notes(response: str, model: ResponseModel, dataset: Dataset | None) -> Iterator[Note]:
+def _notes(problem: Problem, response: str, model: ResponseModel, dataset: Dataset | None) -> Iterator[Note]:
     place = Place(key=f"responses.{response}")
     yield from (Note(f"{response}: {text}", "model", place) for text in model.surrogate.notes)
     if not model.surrogate.has_skill:
@@ -77,7 +77,7 @@ def _notes(response: str, model: ResponseModel, dataset: Dataset | None) -> Iter
         )
         yield caution(f"{text} better than its average does, so no gain in it is claimed.", "no-skill", place)
     if dataset is not None and response in dataset.columns:
-        yield from _left_out_notes(response, model, dataset)
+        yield from _left_out_notes(problem, response, model, dataset)
         laboratories, own = dataset.take(dataset.measured(response)).laboratories()
         if laboratories is not None and own is None:
             text = (
@@ -86,7 +86,9 @@ def _notes(response: str, model: ResponseModel, dataset: Dataset | None) -> Iter
             yield Note(f"{text} If yours is, name it with own under [data].", "new-laboratory", place)
 
 
-def _left_out_notes(response: str, model: ResponseModel, dataset: Dataset) -> Iterator[Note]:
+def _left_out_notes(
+    problem: Problem, response: str, model: ResponseModel, dataset: Dataset
+) -> Iterator[Note]:
     if not dataset.unused or (validation := model.surrogate.validation()) is None:
         return
     # A model may have been validated on some rows only. Its mix and its result tell each.
@@ -95,8 +97,8 @@ def _left_out_notes(response: str, model: ResponseModel, dataset: Dataset) -> It
     rows = np.array([known.get(each, -1) for each in zip(samples.groups, samples.y, strict=True)], dtype=int)
     if (found := rows >= 0).any():
         named = {note.place.column for note in dataset.notes if note.code == unused_columns.CODE}
-        errors = samples.y - validation.forecast.mean
-        notes = unused_columns.error_notes(dataset, response, rows[found], samples.X[found], errors[found])
+        held_out = validation.forecast.mean[found]
+        notes = unused_columns.error_notes(problem, dataset, response, rows[found], held_out)
         yield from (note for note in notes if note.place.column not in named)
 
 

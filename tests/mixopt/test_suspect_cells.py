@@ -140,7 +140,7 @@ def test_a_material_that_closure_needs_stops_the_solve(header, amounts):
 
 @pytest.mark.parametrize("levels", [[20, 60], ["moist", "steam"]])
 def test_a_column_that_explains_the_errors_stops_the_solve(levels):
-    frame, hot = table(40), np.arange(80) % 2
+    frame, hot = table(24), np.arange(48) % 2
     frame = frame.assign(Oven=np.array(levels)[hot], strength=frame["strength"] * (1 + 0.4 * hot))
     models = mixopt.fit(problem(), frame)
     with pytest.raises(
@@ -181,3 +181,11 @@ def test_a_derived_column_that_is_weighed_is_named(seed):
     stated["materials"]["extra"] = {"kind": kind}
     with pytest.raises(mixopt.MixoptError, match=r"extra.*weighed twice"):
         read_results(mixopt.Problem.model_validate(stated), frame.assign(extra=extra.round(1)))
+
+
+def test_several_materials_that_are_missing_together_are_all_named():
+    stated = LAB.problem(30, {"model": "linear"})
+    del stated["materials"]["slag"], stated["materials"]["water"], stated["materials"]["fly_ash"]
+    frame = table().rename(columns={"slag": "Zuzel", "water": "Woda", "fly_ash": "Popiol"})
+    with pytest.raises(mixopt.MixoptError, match=r"(?s)Zuzel.*Popiol.*Woda"):
+        answer(mixopt.Problem.model_validate(stated), frame)

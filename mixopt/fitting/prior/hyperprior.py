@@ -36,6 +36,6 @@ def allowance(mixes: int) -> float:
     """The factor on the model's error that allows for the optimiser's curse.
 
     A search picks the mix whose fitted error flatters most. It cannot choose a test's scatter, which is
-    therefore not widened; and with no results, nothing has been fitted.
+    therefore not widened. With no results it stands for whole collections of studies differing in level.
     """
-    return float(np.interp(mixes, [0, 3, 6, 12, 30, 100], [1.0, 1.35, 1.35, 1.2, 1.15, 1.15]))
+    return float(np.interp(mixes, [0, 3, 6, 12, 30, 100], [1.25, 1.35, 1.35, 1.2, 1.15, 1.15]))
