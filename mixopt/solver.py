@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from mixopt.search.algorithms import TaskProblem
 
 MAX_MIXES = 200
+NOISE = 1e-11  # equal sums of different amounts differ by less than this share
 MOST_EXTRA_WORK = 50  # times the default, at which a search ends even with time to spare
 
 
@@ -114,8 +115,9 @@ def _search(
     """Feasible points that span the front, and the evaluations used."""
     polytope, extra = task.region.polytope, 1 if deadline == np.inf else MOST_EXTRA_WORK
     if task.problem.search.algorithm == "anneal":
-        budget = evaluations or extra * default_evaluations(polytope, evaluator)
-        annealer = Annealer(polytope, evaluator, seed, task.starts()).run(budget, deadline, progress)
+        annealer = Annealer(polytope, evaluator, seed, task.starts())
+        budget = evaluations or extra * annealer.worth(default_evaluations(polytope, evaluator))
+        annealer.run(budget, deadline, progress)
         archive, used = annealer.archive, annealer.evaluations
     else:
         from mixopt.search.algorithms import GENERATIONS, POPULATION, run_pymoo
@@ -134,5 +136,6 @@ def _checked(task: Task, points: Floats) -> tuple[Floats, float]:
     assessment = task.assess(task.region.values(points))
     losses = assessment.compute([goal.loss for goal in task.goals])
     passed = task.admits(assessment) & np.isfinite(losses).all(axis=1)
-    kept = np.flatnonzero(passed)[undominated(losses[passed])]
+    noise = NOISE * np.abs(losses[passed]).max(axis=0, initial=0)
+    kept = np.flatnonzero(passed)[undominated(losses[passed], noise)]
     return points[kept[np.lexsort(losses[kept].T)]], float(passed.mean())

@@ -39,7 +39,7 @@ def relaxation_gains(task: Task, point: Floats, binding: list[str], seed: int) -
             return np.nan, start
         evaluator = Evaluator(changed, [goal.loss])
         annealer = Annealer(changed.region.polytope, evaluator, seed, start[np.newaxis])
-        archive = annealer.run(np.clip(EFFORT / (evaluator.cost + 1), 1500, 8000)).archive
+        archive = annealer.run(annealer.worth(np.clip(EFFORT / (evaluator.cost + 1), 1500, 8000))).archive
         return (archive.values[0, 0], archive.points[0]) if archive.feasible else (np.nan, start)
 
     rows, base = [], None

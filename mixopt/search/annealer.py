@@ -12,6 +12,7 @@ from mixopt.problems.region.linear import Row
 from mixopt.problems.region.polytope import Polytope
 from mixopt.search import chains
 from mixopt.search.archive import Archive, spread_out
+from mixopt.search.linear_front import linear_front, rounding_loss
 from mixopt.search.polish import polished
 from mixopt.surrogates.arrays import Floats
 
@@ -20,7 +21,9 @@ FIRST_CYCLE, LONGEST_CYCLE = 30, 150  # sweeps, for seven variables
 HOT, WARM, COLD = 0.03, 0.007, 2e-4  # temperatures, like gains, are shares of a goal's spread over the region
 STALLED = 0.005  # a cycle that gains less has stopped gaining
 POLISHED = 4  # points, each time that cycles stop gaining
+ROUNDINGS = 4  # tries at putting each linear program's answer on the steps
 TIE_BREAK = 0.05  # the weight of the capped goals
+NEGLIGIBLE = 1e-3  # a share of a goal, as the equalities' tolerance is
 EFFORT = 250_000  # microseconds of model time, by the models' own estimates, for a search of typical size
 
 
@@ -68,6 +71,25 @@ class Annealer:
         self._stream = rng.integers(2**63, size=1, dtype=np.uint64)
         self._movers = np.flatnonzero(polytope.box[moves.WIDTH])
         self._sweeps = self._all_sweeps()
+        self._is_solved = len(self._scales) == self.goals and self._solve_linear()
+
+    def _solve_linear(self) -> bool:
+        """Offer the linear programs' front if all goals are linear. True if the steps took next to nothing from it."""
+        rows = [row for row in self.objective.linear if row is not None]
+        if len(rows) < self.goals:
+            return False
+        weights = np.array([row.weights for row in rows])
+        front = linear_front(self.polytope, weights, self._rng)
+        for _ in range(ROUNDINGS):
+            for batch in np.array_split(self.polytope.repair(front, self._rng), len(front) // CHAINS + 1):
+                self.archive.offer(batch, self._evaluate(batch))
+        values = front @ weights.T - [row.most for row in rows]
+        return rounding_loss(values, self.archive.values) < NEGLIGIBLE
+
+    def worth(self, evaluations: float) -> float:
+        """How many of them to spend. Where only rounding is left to mend, more variables get no more time."""
+        size = max(1, len(self._movers) / 7)
+        return evaluations / size**3 if self._is_solved else evaluations
 
     def run(
         self, evaluations: float, deadline: float = np.inf, progress: Callable[[float], None] | None = None

@@ -54,9 +54,9 @@ def spread_out(losses: Floats, count: int) -> tuple[Ints, float]:
     return _spread_out(np.ascontiguousarray(scaled.T), min(count, len(losses)))
 
 
-def undominated(losses: Floats) -> Ints:
-    """The rows that no other equals or beats on every goal; of equal rows, the first."""
-    no_worse = (losses[:, np.newaxis] <= losses[np.newaxis]).all(axis=2)
+def undominated(losses: Floats, noise: Floats | float = 0.0) -> Ints:
+    """The rows that no other equals or beats on every goal; of equal rows, the first. Within `noise` is equal."""
+    no_worse = (losses[:, np.newaxis] <= losses[np.newaxis] + noise).all(axis=2)
     return np.flatnonzero(~(no_worse & (~no_worse.T | np.triu(no_worse, 1))).any(axis=0))
 
 
