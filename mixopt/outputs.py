@@ -1,5 +1,6 @@
 """What `solve`, `compare` and `explain` return: their data, with the methods that draw and save it."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -8,7 +9,8 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from mixopt.errors import ArgumentError
-from mixopt.files import to_csv, write_files
+from mixopt.files import to_csv
+from mixopt.own_files import check_folder, save_outputs
 from mixopt.report.charts import to_plotly
 from mixopt.results.comparison import ComparisonTables
 from mixopt.results.explanation import ExplanationTables
@@ -20,9 +22,13 @@ if TYPE_CHECKING:
 
     from mixopt.fitting.models import Models
 
-RESULT_FILES = ("mixes.csv", "result.json", "report.html", "mixes.xlsx")
+RESULT_FILES, WORKBOOK = ("mixes.csv", "result.json", "report.html"), "mixes.xlsx"
 _COMPARISON_TABLES = ("leaderboard", "scores", "predictions", "tuning")
 COMPARISON_FILES = (*(f"{name}.csv" for name in _COMPARISON_TABLES), "compare.html")
+_EXPLANATION_TABLES = (
+    "summary", "importance", "shap", "sweeps", "pair", "correlations", "suspects", "mix", "connection_weights",
+    "anova", "coefficients", "coding",
+)  # fmt: skip
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -49,8 +55,13 @@ class Result(Solution):
     def to_json(self) -> str:
         return write_result(self)
 
-    def save(self, folder: str | PathLike, xlsx: bool = False) -> list[Path]:
-        """Write mixes.csv, result.json and report.html, and on request a workbook: all of them or none."""
+    def save(
+        self, folder: str | PathLike, xlsx: bool = False, *, inputs: Iterable[Path | None] = ()
+    ) -> list[Path]:
+        """Write mixes.csv, result.json and report.html, and on request a workbook: all of them or none.
+
+        Only mixopt's own files are replaced, never the problem's tables or `inputs`. An earlier workbook is removed.
+        """
         from mixopt.report.solve_page import solve_page
 
         contents: list[str | bytes] = [to_csv(self.mixes), self.to_json(), solve_page(self)]
@@ -58,12 +69,17 @@ class Result(Solution):
             from mixopt.report.workbook import workbook
 
             contents.append(workbook(self))
-        return _write(folder, RESULT_FILES, contents)
+        files = dict(zip((*RESULT_FILES, WORKBOOK), contents, strict=False))
+        return _write(Path(folder), files, [*self.problem.files, *inputs], [WORKBOOK])
 
 
-def _write(folder: str | PathLike, names: tuple[str, ...], contents: list) -> list[Path]:
-    files = {Path(folder, name): content for name, content in zip(names, contents, strict=False)}
-    write_files(files)
+def _write(
+    folder: Path, contents: Mapping[str, str | bytes], inputs: list, earlier: Iterable[str] = ()
+) -> list[Path]:
+    """`earlier` holds patterns for the files that only some runs write."""
+    check_folder(folder)
+    files = {folder / name: content for name, content in contents.items()}
+    save_outputs(files, inputs, [path for pattern in earlier for path in folder.glob(pattern)])
     return list(files)
 
 
@@ -83,8 +99,9 @@ class Comparison(ComparisonTables):
         """Write each table as CSV, and compare.html."""
         from mixopt.report.comparison_page import comparison_page
 
-        contents = [*(to_csv(getattr(self, name)) for name in _COMPARISON_TABLES), comparison_page(self)]
-        _write(folder, COMPARISON_FILES, contents)
+        contents = [to_csv(getattr(self, name)) for name in _COMPARISON_TABLES] + [comparison_page(self)]
+        files = dict(zip(COMPARISON_FILES, contents, strict=True))
+        _write(Path(folder), files, self.problem.files)
 
 
 class Explanation(ExplanationTables):
@@ -110,5 +127,8 @@ class Explanation(ExplanationTables):
                 contents[Path(folder, f"{response}-{name}.csv")] = to_csv(frame)
         return contents
 
-    def save(self, folder: str | PathLike) -> None:
-        write_files(self.files(folder))
+    def save(self, folder: str | PathLike, *, inputs: Iterable[Path | None] = ()) -> None:
+        """Write the `files`, and remove an earlier explanation's others. `inputs` are never touched."""
+        contents = {path.name: content for path, content in self.files(folder).items()}
+        earlier = [f"*-{table}.csv" for table in _EXPLANATION_TABLES]
+        _write(Path(folder), contents, [*self.problem.files, *inputs], earlier)

@@ -1,15 +1,20 @@
 """Arguments and options that several commands take."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import mixopt
 from mixopt.cli import terminal
-from mixopt.errors import ArgumentError, FileError, Place
+from mixopt.errors import ArgumentError, FileError
+from mixopt.files import to_csv
+from mixopt.own_files import WORKBOOKS
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 ProblemFile = Annotated[
     Path | None, typer.Argument(metavar="PROBLEM", help="The problem file.", show_default=False)
@@ -20,6 +25,9 @@ Example = Annotated[
 Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Fixes every random choice.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON for scripts.")]
 ModelsFile = Annotated[Path | None, typer.Option("--models", help="Use the models that `fit --out` saved.")]
+AllowStale = Annotated[
+    bool, typer.Option("--allow-stale", help="Use --models even if the table has changed since the fit.")
+]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run the fits on this Dask cluster.")]
 
 
@@ -29,25 +37,26 @@ def open_problem(file: Path | None, example: str | None = None) -> "mixopt.Probl
     return mixopt.example(str(example)) if file is None else mixopt.load(file)
 
 
-def open_models(problem: "mixopt.Problem", file: Path | None, seed: int) -> "mixopt.Models":
+def open_models(
+    problem: "mixopt.Problem", file: Path | None, seed: int, allow_stale: bool = False
+) -> "mixopt.Models":
     """Saved models if a file is named, else the problem's own, trained behind a spinner unless they are cached."""
     from mixopt.fitting.training import models_for
 
+    saved = None if file is None else mixopt.load_models(file)
     with terminal.progress("Training"):
-        return models_for(problem, None if file is None else mixopt.load_models(file), seed)
+        return models_for(problem, saved.allow_stale() if saved and allow_stale else saved, seed)
 
 
-def protect_inputs(outputs: Iterable[Path | None], problem: "mixopt.Problem", *inputs: Path | None) -> None:
-    """Refuse to write over the problem's table or another file that this command reads."""
-    sources = [
-        path
-        for path in (*(table.file for table in problem.tables), *inputs)
-        if path is not None and path.exists()
-    ]
-    for path in outputs:
-        if path is not None and path.exists() and any(path.samefile(source) for source in sources):
-            text = f"{path} is one of this command's inputs and would be overwritten; choose another --out"
-            raise FileError(text, Place(str(path)))
+def table_file(path: Path, table: "pd.DataFrame") -> dict[Path, str | bytes]:
+    """A workbook if the name says so, else CSV."""
+    if path.suffix.lower() == ".xlsx":
+        from mixopt.report.workbook import to_xlsx
+
+        return {path: to_xlsx({"Table": table})}
+    if path.suffix.lower() in WORKBOOKS:
+        raise FileError.at(path, "tables are written as .csv or .xlsx; use one of those")
+    return {path: to_csv(table)}
 
 
 @contextmanager

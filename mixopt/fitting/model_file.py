@@ -9,11 +9,11 @@ import pandas as pd
 
 from mixopt.data.dataset import Dataset
 from mixopt.errors import FileError, MixoptError, Place
-from mixopt.files import write_files
 from mixopt.fitting.domain import ApplicabilityDomain
 from mixopt.fitting.forecaster import ResponseModel
 from mixopt.fitting.prior import slump, strength  # noqa: F401  (their tags)
 from mixopt.notes import Note
+from mixopt.own_files import WORKBOOKS, save_outputs
 from mixopt.problems.problem import Problem
 from mixopt.problems.spec.conditions import encode
 from mixopt.surrogates import storage
@@ -39,6 +39,8 @@ def write_models(
     dataset: Dataset | None,
     notes: Sequence[Note],
 ) -> None:
+    if path.suffix.lower() in (*WORKBOOKS, ".csv", ".tsv"):
+        raise FileError.at(path, "models are saved as a zip file, not a table; use a name such as models.zip")
     content = {
         "problem": problem.to_dict(),
         "responses": responses,
@@ -52,7 +54,7 @@ def write_models(
         }
         content["dataset"] = place | {key: getattr(dataset, key) for key in _DATASET}
     try:
-        write_files({path: storage.dumps(content)})
+        save_outputs({path: storage.dumps(content)}, problem.files)
     except ValueError as error:
         raise FileError.at(path, error) from None
 

@@ -1,7 +1,7 @@
 """The trained models of a problem: what they predict, and how well."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
 from os import PathLike
@@ -34,6 +34,7 @@ class Models(Mapping[str, ResponseModel]):
     responses: dict[str, ResponseModel]
     dataset: Dataset | None = None
     notes: tuple[Note, ...] = ()
+    stale_allowed: bool = False
 
     def __getitem__(self, response: str) -> ResponseModel:
         return self.responses[response]
@@ -46,6 +47,10 @@ class Models(Mapping[str, ResponseModel]):
 
     def __repr__(self) -> str:
         return f"Models({', '.join(f'{name}: {model.surrogate.model}' for name, model in self.items())})"
+
+    def allow_stale(self) -> "Models":
+        """The same models, for use even if the problem's table has changed since they were fitted."""
+        return replace(self, stale_allowed=True)
 
     def predict(self, mixes: Source, confidence: float | None = None) -> pd.DataFrame:
         """For each row: every response, and its one-sided `_low` and `_high` bounds on a single test.

@@ -1,6 +1,7 @@
 """Training a problem's models, or taking the user's own."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -18,6 +19,7 @@ from mixopt.fitting.inputs import ModelInputs
 from mixopt.fitting.models import Models
 from mixopt.fitting.prior.fitting import with_prior
 from mixopt.fitting.regressors import adopt
+from mixopt.fitting.staleness import remember_table, table_change
 from mixopt.notes import Note, caution
 from mixopt.problems.problem import Problem, snapshot
 from mixopt.surrogates.surrogate import Surrogate
@@ -49,6 +51,8 @@ def _fit(problem: Problem, data: Source | None, seed: int, own: dict[str, Any]) 
     dataset = None
     if data is not None or problem.has_data:
         check_can_design(problem, dataset := read_results(problem, data))
+        if data is None:
+            remember_table(problem, dataset)
     responses, notes = {}, [] if dataset is None else list(dataset.notes)
     for name in problem.responses:
         if name in own:
@@ -105,9 +109,19 @@ def models_for(problem: Problem, models: GivenModels, seed: int) -> Models:
         raise ModelError(f"these models were trained for another problem: {difference}. Fit them again")
     if models.dataset is not None:
         check_can_design(problem, models.dataset)
-    return _for_design(
-        Models(problem, {name: models[name] for name in problem.responses}, models.dataset, models.notes)
-    )
+    notes = models.notes
+    if (change := table_change(problem, models)) is not None:
+        place = Place(str(problem.files[0]))
+        names = " or ".join(file.name for file in problem.files)
+        text = f"{names} has changed since these models were fitted: {change}"
+        if not models.stale_allowed:
+            advice = (
+                "Fit them again, or use them as they are with --allow-stale (in Python, models.allow_stale())"
+            )
+            raise ModelError(f"{text}. {advice}", place)
+        notes = tuple(dict.fromkeys([*notes, caution(f"{text}.", "stale-models", place.without_folder())]))
+    responses = {name: models[name] for name in problem.responses}
+    return _for_design(replace(models, problem=problem, responses=responses, notes=notes))
 
 
 def _for_design(models: Models) -> Models:

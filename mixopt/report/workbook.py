@@ -1,4 +1,4 @@
-"""mixes.xlsx: the mixes, their batch sheets and their compliance."""
+"""Workbooks: of any table, and mixes.xlsx with the mixes, their batch sheets and their compliance."""
 
 import io
 from typing import Any
@@ -29,11 +29,16 @@ def workbook(result: Solution) -> bytes:
     statement = (result.certificate or {}).get("statement")
     lines = [result.problem.title, f"The recommended mix is mix {result.recommended}.", statement, *notes]
     sheets["Notes"] = pd.DataFrame({"note": [line for line in lines if line]})
+    return to_xlsx(sheets, result.recommended)
 
+
+def to_xlsx(sheets: dict[str, pd.DataFrame], marked: int | None = None) -> bytes:
+    """Rows that start with the number `marked` are shaded."""
     file = io.BytesIO()
     with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+        book.set_properties({"author": "mixopt"})
         for name, frame in sheets.items():
-            _write(book, name, frame, result.recommended)
+            _write(book, name, frame, marked)
     return file.getvalue()
 
 
@@ -61,22 +66,22 @@ def _batches(view: View) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _write(book: Any, name: str, frame: pd.DataFrame, recommended: int) -> None:
+def _write(book: Any, name: str, frame: pd.DataFrame, recommended: int | None) -> None:
     sheet = book.add_worksheet(name)
     head = book.add_format({"bold": True, "bottom": 1, "text_wrap": True, "valign": "top"})
     marked = book.add_format({"bg_color": "#FBE8C8"})
-    is_marked = (frame.iloc[:, 0] == recommended).tolist()
+    is_marked = [recommended is not None and cell == recommended for cell in frame.iloc[:, 0].tolist()]
     for place, (title, column) in enumerate(frame.items()):
         cells = column.tolist()
         longest = max((len(cell) for cell in cells if isinstance(cell, str)), default=0)
-        sheet.set_column(place, place, min(max(longest, len(str(title).split()[0]), 10) + 3, 140))
+        sheet.set_column(place, place, min(max(longest, len(str(title).partition(" ")[0]), 10) + 3, 140))
         _write_text(sheet, 0, place, str(title), head)
         for row, cell in enumerate(cells, 1):
             look = marked if is_marked[row - 1] else None
             if isinstance(cell, str):
                 _write_text(sheet, row, place, cell, look)
             else:
-                sheet.write(row, place, cell if cell is not None and np.isfinite(cell) else None, look)
+                sheet.write(row, place, None if pd.isna(cell) or cell in (np.inf, -np.inf) else cell, look)
     sheet.freeze_panes(1, 1 if frame.shape[1] > 1 else 0)
     sheet.autofilter(0, 0, len(frame), frame.shape[1] - 1)
     sheet.set_landscape()

@@ -1,6 +1,7 @@
 """The tables of a problem together, and what follows from them without reading a formula."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Discriminator, Field, StrictBool, Tag, field_validator
@@ -93,6 +94,10 @@ class Specification(Section):
     def table(self) -> DataSource:
         """The user's own: the one that is left for `fit` to be given, else that which names `own`, else the first."""
         return min(self.tables, key=lambda table: (table.is_named, table.own is None))
+
+    @property
+    def files(self) -> list[Path]:
+        return [table.file for table in self.tables if table.file is not None]
 
     @property
     def has_data(self) -> bool:

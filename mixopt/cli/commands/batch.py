@@ -6,7 +6,7 @@ import typer
 import mixopt
 from mixopt.cli import options, terminal
 from mixopt.errors import ArgumentError
-from mixopt.files import to_csv, write_files
+from mixopt.own_files import save_outputs
 
 Percents = Annotated[
     list[str] | None, typer.Option(metavar="NAME=PERCENT", help="Of an aggregate; repeat it.")
@@ -22,20 +22,20 @@ def command(
     moisture: Percents = None,
     absorption: Percents = None,
     units: Annotated[str, typer.Option(help="SI or US.")] = "SI",
-    out: Annotated[Path | None, typer.Option(help="Also write the sheet to this CSV file.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Also write the sheet to this CSV or xlsx file.")] = None,
     as_json: options.Json = False,
 ) -> None:
     """Print what to weigh for one batch, corrected for moisture."""
 
     result = mixopt.load_result(results)
-    options.protect_inputs([out], result.problem, results)
     number = result.recommended if mix is None else mix
     if not 0 <= number < len(result.mixes):
         raise ArgumentError(f"{results} has mixes 0 to {len(result.mixes) - 1}, and no mix {number}")
     wetness = {"moisture": _percents(moisture or []), "absorption": _percents(absorption or [])}
     sheet = mixopt.batch(result.problem, result.mixes.iloc[number], size, units=units.upper(), **wetness)
     if out is not None:
-        write_files({out: to_csv(sheet)})
+        solved = [results / "result.json" if results.is_dir() else results]
+        save_outputs(options.table_file(out, sheet), [*result.problem.files, *solved])
     if as_json:
         terminal.show_json(sheet)
     else:

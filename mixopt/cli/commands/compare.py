@@ -5,6 +5,7 @@ import typer
 
 import mixopt
 from mixopt.cli import options, terminal
+from mixopt.own_files import check_folder, check_outputs
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,7 +39,9 @@ def command(
     from mixopt.outputs import COMPARISON_FILES
 
     problem = options.open_problem(file, example)
-    options.protect_inputs([out and out / name for name in COMPARISON_FILES], problem, file)
+    if out is not None:
+        check_folder(out)
+        check_outputs([out / name for name in COMPARISON_FILES], [*problem.files, file])
     names = None if models is None else " ".join(models).replace(",", " ").split()
     with options.cluster(scheduler), terminal.progress("Comparing"):
         comparison = mixopt.compare(problem, models=names, tuner=tuner, seed=seed)

@@ -5,7 +5,7 @@ import typer
 
 import mixopt
 from mixopt.cli import options, terminal
-from mixopt.files import to_csv, write_files
+from mixopt.files import write_files
 
 
 def command(
@@ -18,7 +18,7 @@ def command(
         int | None,
         typer.Option("--runs", "-n", help="The number of mixes; for the last two methods, the most."),
     ] = None,
-    out: Annotated[Path, typer.Option(help="The CSV file to write. It must not exist yet.")] = Path(
+    out: Annotated[Path, typer.Option(help="The CSV or xlsx file to write. It must not exist yet.")] = Path(
         "plan.csv"
     ),
     seed: options.Seed = 0,
@@ -27,7 +27,7 @@ def command(
     """Plan a first set of mixes, as a table to fill in and feed back."""
 
     plan = mixopt.design(options.open_problem(file, example), method, runs, seed)
-    write_files({out: to_csv(plan)}, overwrite=False)
+    write_files(options.table_file(out, plan), overwrite=False)
     terminal.warn(plan.attrs["notes"])
     if as_json:
         terminal.show_json(plan)

@@ -6,7 +6,6 @@ import typer
 import mixopt
 from mixopt.cli import options, terminal
 from mixopt.errors import ArgumentError, did_you_mean
-from mixopt.files import write_files
 
 if TYPE_CHECKING:
     from mixopt.results.explanation import ResponseExplanation
@@ -35,6 +34,7 @@ def command(
     ] = None,
     out: Annotated[Path | None, typer.Option(help="Write explain.html and the CSV tables here.")] = None,
     models: options.ModelsFile = None,
+    allow_stale: options.AllowStale = False,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
@@ -42,16 +42,14 @@ def command(
 
     problem = options.open_problem(file, example)
     given = None if mix is None else _amounts(mix, problem) if "=" in Path(mix).name else Path(mix)
-    trained = options.open_models(problem, models, seed)
+    trained = options.open_models(problem, models, seed, allow_stale)
     with terminal.progress("Explaining"):
         explanation = mixopt.explain(
             problem, trained, response=response, mix=given, row=row, pair=pair, seed=seed
         )
     terminal.warn(explanation.notes)
     if out is not None:
-        contents = explanation.files(out)
-        options.protect_inputs(contents, problem, file, models, given if isinstance(given, Path) else None)
-        write_files(contents)
+        explanation.save(out, inputs=[file, models, given if isinstance(given, Path) else None])
     if as_json:
         responses = {name: explained.to_dict() for name, explained in explanation.items()}
         terminal.show_json({"responses": responses, "notes": explanation.notes})

@@ -5,6 +5,7 @@ import typer
 
 from mixopt.cli import options, terminal
 from mixopt.errors import Place, ProblemError
+from mixopt.own_files import check_outputs
 
 
 def command(
@@ -20,7 +21,7 @@ def command(
     problem = options.open_problem(file, example)
     if not problem.responses:
         raise ProblemError("there is nothing to fit: the problem has no [responses]", Place(key="responses"))
-    options.protect_inputs([out], problem, file)
+    check_outputs([out], [*problem.files, file])
     with options.cluster(scheduler):
         models = options.open_models(problem, None, seed)
     terminal.warn(models.notes)

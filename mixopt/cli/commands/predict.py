@@ -5,26 +5,27 @@ import typer
 
 import mixopt
 from mixopt.cli import options, terminal
-from mixopt.files import to_csv, write_files
+from mixopt.own_files import check_outputs, save_outputs
 
 
 def command(
     file: Annotated[Path, typer.Argument(metavar="PROBLEM", help="The problem file.")],
     mixes: Annotated[Path, typer.Argument(help="A table with one mix on each row.")],
-    out: Annotated[Path | None, typer.Option(help="Write the table to this CSV file.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Write the table to this CSV or xlsx file.")] = None,
     models: options.ModelsFile = None,
+    allow_stale: options.AllowStale = False,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
     """Predict your own mixes, with their ratios, CO2, cost and compliance."""
 
     problem = mixopt.load(file)
-    options.protect_inputs([out], problem, file, mixes, models)
-    described = mixopt.describe(problem, mixes, options.open_models(problem, models, seed))
+    check_outputs([out], [*problem.files, file, mixes, models])
+    described = mixopt.describe(problem, mixes, options.open_models(problem, models, seed, allow_stale))
     terminal.warn(described.attrs["notes"])
     table = described.rename_axis("row").reset_index()
     if out is not None:
-        write_files({out: to_csv(table)})
+        save_outputs(options.table_file(out, table))
     if as_json:
         terminal.show_json(table)
     elif out is not None:

@@ -5,6 +5,7 @@ import typer
 
 import mixopt
 from mixopt.cli import options, terminal
+from mixopt.own_files import check_folder, check_outputs
 
 
 def command(
@@ -13,6 +14,7 @@ def command(
     out: Annotated[Path, typer.Option(help="The folder for the results.")] = Path("mixopt-out"),
     seed: options.Seed = 0,
     models: options.ModelsFile = None,
+    allow_stale: options.AllowStale = False,
     time_limit: Annotated[float | None, typer.Option(metavar="SECONDS", help="Search for this long.")] = None,
     evaluations: Annotated[
         int | None, typer.Option(help="Search for this many mixes; replays a timed run.")
@@ -29,7 +31,7 @@ def command(
 ) -> None:
     """Find the best mixes; write mixes.csv, result.json and report.html."""
     from mixopt.cli.summary import show_result
-    from mixopt.outputs import RESULT_FILES
+    from mixopt.outputs import RESULT_FILES, WORKBOOK
     from mixopt.search.task import check_goals
 
     problem = options.open_problem(file, example)
@@ -38,8 +40,11 @@ def command(
         stated.setdefault("search", {})["algorithm"] = algorithm
         problem = mixopt.Problem.model_validate(stated)
     check_goals(problem)
-    options.protect_inputs([out / name for name in RESULT_FILES], problem, file, models)
-    trained = options.open_models(problem, models, seed)
+    check_folder(out)
+    check_outputs(
+        [out / name for name in (*RESULT_FILES, *[WORKBOOK] * xlsx)], [*problem.files, file, models]
+    )
+    trained = options.open_models(problem, models, seed, allow_stale)
     with terminal.progress("Searching") as progress:
         result = mixopt.solve(
             problem,
@@ -50,7 +55,7 @@ def command(
             certify=certify and certify_time,
             progress=progress,
         )
-    written = result.save(out, xlsx)
+    written = result.save(out, xlsx, inputs=[file, models])
     terminal.warn(result.notes)
     if as_json:
         print(result.to_json())

@@ -5,7 +5,7 @@ import typer
 
 import mixopt
 from mixopt.cli import options, terminal
-from mixopt.files import to_csv, write_files
+from mixopt.files import write_files
 
 
 def command(
@@ -15,8 +15,11 @@ def command(
     stay_near_data: Annotated[
         bool | None, typer.Option(help="Keep to the tested mixes' neighbourhood.", show_default=False)
     ] = None,
-    out: Annotated[Path | None, typer.Option(help="Also write this CSV file. It must not exist yet.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Also write this CSV or xlsx file. It must not exist yet.")
+    ] = None,
     models: options.ModelsFile = None,
+    allow_stale: options.AllowStale = False,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
@@ -25,11 +28,11 @@ def command(
 
     problem = options.open_problem(file, example)
     check_goals(problem)
-    trained = options.open_models(problem, models, seed)
+    trained = options.open_models(problem, models, seed, allow_stale)
     with terminal.progress("Searching"):
         mixes = mixopt.suggest(problem, trained, count, seed, stay_near_data=stay_near_data)
     if out is not None:
-        write_files({out: to_csv(mixes)}, overwrite=False)
+        write_files(options.table_file(out, mixes), overwrite=False)
     terminal.warn(mixes.attrs["notes"])
     if as_json:
         terminal.show_json(mixes)
