@@ -101,7 +101,9 @@ def _is_ours(path: Path) -> bool:
         if digests := _digests(path):
             return _digest(content) in digests
         if not content.startswith(b"PK"):
-            return bool(_TEXT_FORMS.match(os.fsencode(path.name) + b"\n" + content[:_START]))
+            form = _TEXT_FORMS.match(os.fsencode(path.name) + b"\n" + content[:_START])
+            # A sweep of two inputs looks like anyone's table, but for the page beside it.
+            return form is not None and (not form["response"] or path.with_name("explain.html").exists())
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             forms = _ZIP_FORMS.keys() & set(archive.namelist())
             return any(_ZIP_FORMS[name].search(archive.open(name).read(_START)) for name in forms)

@@ -11,6 +11,7 @@ from pydantic import ValidationError, model_validator
 from mixopt.errors import ArgumentError, FileError, MixoptError, ProblemError
 from mixopt.problems.formulas.consistency import check_problem
 from mixopt.problems.section import explain
+from mixopt.problems.spec.materials import check_prices
 from mixopt.problems.spec.specification import Specification
 
 MAX_FILE_BYTES = 2**20
@@ -51,6 +52,11 @@ def load(path: str | PathLike) -> Problem:
         if len(content) > MAX_FILE_BYTES:
             raise FileError("a problem file may hold at most 1 MiB")
         problem = Problem.model_validate(tomllib.loads(content.decode("utf-8-sig")))
+        if not problem.model_fields_set:
+            raise ProblemError(
+                "it is empty; `mixopt init TABLE` drafts a problem, and `mixopt example` lists some"
+            )
+        check_prices(problem.materials)
     except OSError as error:
         raise FileError.at(path, error.strerror) from None
     except UnicodeDecodeError:

@@ -1,7 +1,8 @@
 """What all tables of a problem file share: strict keys, numbers with units, readable errors."""
 
-from collections.abc import Callable
-from typing import Annotated, Any, Literal, get_args
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from pydantic import (
     AfterValidator,
@@ -17,7 +18,7 @@ from mixopt.errors import MixoptError, Place, ProblemError, did_you_mean
 from mixopt.units import in_unit
 
 
-class Invalid(MixoptError, ValueError):
+class Invalid(ProblemError, ValueError):
     """Being a ValueError, it gets its place in the file from pydantic."""
 
 
@@ -54,6 +55,11 @@ def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
     return pair
 
 
+def as_label(value: Any) -> Any:
+    """True and false are labels like any other, spelt as TOML and spreadsheets spell them."""
+    return str(value).lower() if isinstance(value, bool) else value
+
+
 def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
@@ -71,9 +77,53 @@ Range = Annotated[tuple[Number, Number], BeforeValidator(_pair), AfterValidator(
 AmountRange = Annotated[tuple[Amount, Amount], BeforeValidator(_pair), AfterValidator(_ordered)]
 System = Literal["SI", "US"]
 
+# What each kind of pydantic's complaints asks for, in the words of a TOML file.
+_EXPECTED = {
+    "bool_type": "true or false",
+    "dict_type": "a table of keys and values",
+    "model_type": "a table of keys and values",
+    "finite_number": "a finite number",
+    "float_type": "a number",
+    "int_type": "a whole number",
+    "int_from_float": "a whole number",
+    "list_type": "a list",
+    "tuple_type": "a list",
+    "path_type": "a file's path in quotes",
+    "string_type": "text in quotes",
+    "literal_error": "{expected}",
+    "greater_than": "above {gt:g}",
+    "greater_than_equal": "at least {ge:g}",
+    "less_than": "below {lt:g}",
+    "less_than_equal": "at most {le:g}",
+    "too_short": "at least {min_length} long",
+    "too_long": "at most {max_length} long",
+}
+_UNION_MEMBERS = ("int", "float", "str", "bool", "constrained-int", "constrained-float")
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        explained = explain(error)
+        raise Invalid(str(explained), explained.place) from None
+
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", validate_assignment=True)
+
+    if not TYPE_CHECKING:
+
+        def __init__(self, /, **keys):
+            with _explained():
+                super().__init__(**keys)
+
+        __init__.__pydantic_base_init__ = True  # or nested tables would come through it, and lose their place
+
+        def __setattr__(self, key, value):
+            with _explained():
+                super().__setattr__(key, value)
 
     @model_validator(mode="before")
     @classmethod
@@ -86,13 +136,20 @@ class Section(BaseModel):
 
 def explain(error: ValidationError) -> ProblemError:
     """Each complaint on a line, after the dotted place it is about. The error's place is the first."""
-    lines: dict[str, str] = {}
-    for detail in error.errors()[:10]:
-        place = ".".join(str(part) for part in detail["loc"] if "[" not in str(part))
-        cause = detail["msg"].removeprefix("Value error, ")
+    causes: dict[str, str] = {}
+    expected: dict[str, dict[str, None]] = {}  # a key that takes several forms gets a complaint for each
+    for detail in error.errors()[:30]:
+        parts = map(str, detail["loc"])
+        place = ".".join(part for part in parts if "[" not in part and part not in _UNION_MEMBERS)
         if detail["type"] == "missing":
-            cause = "this key is needed"
-        elif detail["type"] != "value_error":
-            cause = f"{cause.replace('Input should', 'it should')}, not {detail['input']!r:.60}"
-        lines.setdefault(place, f"{place}: {cause}" if place else cause)
-    return ProblemError("\n".join(lines.values()), Place(key=next(iter(lines))))
+            causes[place] = "this key is needed"
+        elif detail["type"] == "value_error":
+            causes.setdefault(place, str(detail["ctx"]["error"]))
+        elif place in expected or place not in causes:
+            form = _EXPECTED.get(detail["type"], "another kind of value").format(**detail.get("ctx", {}))
+            forms = expected[place] = expected.get(place, {}) | {form: None}
+            given = detail["input"]
+            shown = repr(given) if isinstance(given, str) else str(as_label(given))
+            causes[place] = f"it should be {' or '.join(forms)}, not {shown:.60}"
+    lines = [f"{place}: {cause}" if place else cause for place, cause in causes.items()]
+    return ProblemError("\n".join(lines[:10]), Place(key=next(iter(causes))))

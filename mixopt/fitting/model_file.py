@@ -16,6 +16,7 @@ from mixopt.notes import Note
 from mixopt.own_files import WORKBOOKS, save_outputs
 from mixopt.problems.problem import Problem
 from mixopt.problems.spec.conditions import encode
+from mixopt.problems.spec.materials import STORED
 from mixopt.surrogates import storage
 from mixopt.units import split_quantity
 
@@ -62,7 +63,7 @@ def write_models(
 def read_models(path: Path) -> tuple[Problem, dict[str, ResponseModel], Dataset | None, tuple[Note, ...]]:
     try:
         content = storage.loads(path.read_bytes())
-        problem = Problem.model_validate(content["problem"])
+        problem = Problem.model_validate(content["problem"], context=STORED)
         if "evidence" in content:
             content = _from_format_1(content, problem)
         if (data := content.get("dataset")) is not None:

@@ -32,6 +32,7 @@ from mixopt.problems.problem import Problem, snapshot
 from mixopt.problems.region.conflicts import rows_of
 from mixopt.problems.region.linear import Row
 from mixopt.problems.region.region import Region, space_of
+from mixopt.problems.spec.materials import check_prices
 from mixopt.search import applicability, castability
 from mixopt.surrogates.arrays import Bools, Floats
 
@@ -139,6 +140,7 @@ def check_goals(problem: Problem) -> None:
         raise ProblemError(
             'there is nothing to solve for: add a goal, such as minimize = ["co2"]', Place(key="minimize")
         )
+    check_prices(problem.materials)
 
 
 def prepare(problem: Problem, models: GivenModels, seed: int) -> Task:

@@ -4,13 +4,13 @@ import re
 import zlib
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StrictInt, model_validator
+from pydantic import BeforeValidator, Field, StrictInt, model_validator
 
-from mixopt.problems.section import Invalid, Number, Positive, Range, Section, checked
+from mixopt.problems.section import Invalid, Number, Positive, Range, Section, as_label, checked
 from mixopt.units import find_unit, in_unit, split_quantity
 
 AIR = "air"  # a condition of this name is the air content
-Label = StrictInt | Number | str
+Label = Annotated[StrictInt | Number | str, BeforeValidator(as_label)]
 Role = Literal["age", "temperature", "other"]
 
 
@@ -38,8 +38,8 @@ def expand(name: str, value: Any) -> Any:
     if isinstance(value, Condition):
         value = value.model_dump(exclude_none=True)
     elif isinstance(value, list | tuple):
-        value = {"range": value}
-    elif isinstance(value, str) and not _is_quantity(value):
+        value = {"choices" if value and all(isinstance(each, bool) for each in value) else "range": value}
+    elif isinstance(value, bool) or (isinstance(value, str) and not _is_quantity(value)):
         value = {"choices": [value]}
     elif not isinstance(value, dict):
         value = {"value": value}

@@ -2,8 +2,9 @@
 
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, StrictBool, model_validator
+from pydantic import Field, StrictBool, ValidationInfo, field_serializer, field_validator, model_validator
 
+from mixopt.errors import ProblemError
 from mixopt.problems import chemistry
 from mixopt.problems.section import (
     AmountRange,
@@ -45,6 +46,29 @@ LIBRARY: dict[str, dict[str, float]] = {
     "sodium_silicate": {"co2": 1.1},
 }
 
+# By kind, then for any other. A bare number outside these is in another unit; one written with its unit is believed.
+_PLAUSIBLE: dict[str, dict[str | None, tuple[float, float]]] = {
+    "co2": {
+        **dict.fromkeys((*AGGREGATE, "water"), (-2, 2)),
+        **dict.fromkeys(("cement", "fly_ash", "slag"), (-3, 3)),
+        **dict.fromkeys(("admixture", "fibre"), (-100, 100)),
+        None: (-10, 10),
+    },
+    "density": {
+        **dict.fromkeys(("cement", "slag"), (1000, 4500)),
+        **dict.fromkeys(("fly_ash", "activator"), (300, 4500)),
+        "water": (800, 1500),
+        None: (0, 23_000),
+    },
+}
+_BARE_UNIT = {"co2": "/kg", "density": "kg/m3"}
+STORED = {"stored": True}  # the validation context of a problem inside a saved file, which must open as it is
+
+
+def _is_plausible(key: str, kind: str | None, value: float | None) -> bool:
+    least, most = _PLAUSIBLE[key].get(kind, _PLAUSIBLE[key][None])
+    return value is None or least <= value <= most
+
 
 class Material(Section):
     """Something that is weighed. Amounts are kg/m3, or parts on the mass basis."""
@@ -73,6 +97,25 @@ class Material(Section):
         if isinstance(value, str):
             raise Invalid(f'give a table, such as {{ kind = "{value[:30]}" }}')
         return value
+
+    @field_validator("co2", "density", mode="wrap")
+    @classmethod
+    def _in_its_unit(cls, stated: Any, validate: Any, info: ValidationInfo) -> Any:
+        value, key, kind = validate(stated), str(info.field_name), info.data.get("kind")
+        has_unit = isinstance(stated, str) and "/" in stated
+        is_gravity = key == "density" and value is not None and value < 10  # it has advice of its own
+        if has_unit or is_gravity or info.context == STORED or _is_plausible(key, kind, value):
+            return value
+        unit, likely = _BARE_UNIT[key], "/t" if key == "co2" else "lb/ft3" if value < 300 else "lb/yd3"
+        raise Invalid(
+            f"{value:g} {unit} is not plausible for {kind or 'a material'}. If it is in another unit, write that, "
+            f'as in "{value:g} {likely}"; if it is right, write "{value:g} {unit}"'
+        )
+
+    @field_serializer("co2", "density")
+    def _with_unit_if_unusual(self, value: Any, info: Any) -> Any:
+        key = info.field_name
+        return value if _is_plausible(key, self.kind, value) else f"{value!r} {_BARE_UNIT[key]}"
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -146,3 +189,23 @@ class Material(Section):
     def is_placeholder(self, name: str) -> bool:
         known = self.kind == "water" and name == "density"
         return not known and getattr(self, name) is None and self.factor(name) is not None
+
+
+def check_prices(materials: dict[str, Material]) -> None:
+    """A price may be in any currency, so only the other bulk materials can show that it is per tonne."""
+    levels = {
+        name: (each.factor("cost") or 0) / LIBRARY[each.kind]["cost"]
+        for name, each in materials.items()
+        if each.kind in ("cement", "fly_ash", "slag", *AGGREGATE)
+    }
+    priced = sorted(
+        (level, name) for name, level in levels.items() if level > 0.2
+    )  # a waste can be nearly free
+    if priced and priced[-1][0] > 300 * priced[0][0]:
+        low, high = priced[0][1], priced[-1][1]
+        cost, source = materials[high].cost, " from the library" * materials[low].is_placeholder("cost")
+        raise ProblemError.at(
+            f"materials.{high}.cost",
+            f"{cost:g} /kg is out of scale with {low} at {materials[low].factor('cost'):g} /kg{source}. "
+            f'If it is per tonne, write "{cost:g} /t"; else price every material in the same currency',
+        )

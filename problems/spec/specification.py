@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Discriminator, Field, StrictBool, Tag, field_validator
+from pydantic import BeforeValidator, Discriminator, Field, StrictBool, Tag, field_validator
 
-from mixopt.problems.section import Air, Confidence, Invalid, Number, Section, Share, Texts, one_of
+from mixopt.problems.section import Air, Confidence, Invalid, Number, Section, Share, Texts, as_label, one_of
 from mixopt.problems.spec import conditions
 from mixopt.problems.spec.air import ENTRAPPED, AirContent
 from mixopt.problems.spec.conditions import AIR, Condition
@@ -63,7 +63,7 @@ class Specification(Section):
     responses: dict[str, Response] = Field(default_factory=dict, max_length=MAX_NAMES)
     formulas: dict[str, str] = Field(default_factory=dict, max_length=MAX_NAMES)
     standard: Standard | None = None
-    baseline: dict[str, Number | str] | None = None
+    baseline: dict[str, Annotated[Number | str, BeforeValidator(as_label)]] | None = None
     search: Search = Field(default_factory=Search)
 
     @field_validator("conditions", mode="before")
