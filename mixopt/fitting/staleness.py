@@ -57,6 +57,8 @@ def _fingerprint(problem: Problem) -> bytes | None:
 
 def _is_from_own_tables(trained: Problem, dataset: Dataset) -> bool:
     """False if `fit` was given a frame or another file in place of its problem's."""
+    if dataset in _matched:
+        return True
     if (file := trained.table.file) is None:
         return trained.table.is_named
     # The origin of joined tables has no folders.

@@ -85,12 +85,19 @@ def _reading(key: str) -> Iterator[None]:
 
 
 def _check_rows(name: str, rows: list) -> None:
-    """Every row has every column, and each cell one value."""
+    """Every row has every column, and each cell one value of its kind."""
     columns = dict.fromkeys(column for row in rows if isinstance(row, dict) for column in row)
+    labelled = name in ("mixes", "nearest")  # a category's labels may mix numbers and text
+    numeric = {key for row in rows if isinstance(row, dict) for key in row if type(row[key]) is float}
     for number, row in enumerate(rows):
+        if not isinstance(row, dict):
+            raise FileError.at(f"{name}.{number}", "it should be an object")
         for column in columns:
-            if isinstance(_entry(row, column, within=f"{name}.{number}."), list | dict):
-                raise FileError.at(f"{name}.{number}.{column}", "it should be one value")
+            cell = _entry(row, column, within=f"{name}.{number}.")
+            if isinstance(cell, list | dict) or (
+                isinstance(cell, str) and column in numeric and not labelled
+            ):
+                raise FileError.at(f"{name}.{number}.{column}", f"it cannot be {json.dumps(cell):.60}")
 
 
 def _check_mixes(problem: Problem, content: dict[str, Any]) -> None:
