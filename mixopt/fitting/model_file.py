@@ -9,13 +9,14 @@ import pandas as pd
 
 from mixopt.data.dataset import Dataset
 from mixopt.errors import FileError, MixoptError, Place
-from mixopt.files import write_files
 from mixopt.fitting.domain import ApplicabilityDomain
 from mixopt.fitting.forecaster import ResponseModel
 from mixopt.fitting.prior import slump, strength  # noqa: F401  (their tags)
 from mixopt.notes import Note
+from mixopt.own_files import WORKBOOKS, save_outputs
 from mixopt.problems.problem import Problem
 from mixopt.problems.spec.conditions import encode
+from mixopt.problems.spec.materials import STORED
 from mixopt.surrogates import storage
 from mixopt.units import split_quantity
 
@@ -39,6 +40,8 @@ def write_models(
     dataset: Dataset | None,
     notes: Sequence[Note],
 ) -> None:
+    if path.suffix.lower() in (*WORKBOOKS, ".csv", ".tsv"):
+        raise FileError.at(path, "models are saved as a zip file, not a table; use a name such as models.zip")
     content = {
         "problem": problem.to_dict(),
         "responses": responses,
@@ -52,7 +55,7 @@ def write_models(
         }
         content["dataset"] = place | {key: getattr(dataset, key) for key in _DATASET}
     try:
-        write_files({path: storage.dumps(content)})
+        save_outputs({path: storage.dumps(content)}, problem.files)
     except ValueError as error:
         raise FileError.at(path, error) from None
 
@@ -60,7 +63,7 @@ def write_models(
 def read_models(path: Path) -> tuple[Problem, dict[str, ResponseModel], Dataset | None, tuple[Note, ...]]:
     try:
         content = storage.loads(path.read_bytes())
-        problem = Problem.model_validate(content["problem"])
+        problem = Problem.model_validate(content["problem"], context=STORED)
         if "evidence" in content:
             content = _from_format_1(content, problem)
         if (data := content.get("dataset")) is not None:
