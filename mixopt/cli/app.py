@@ -7,7 +7,7 @@ import io
 import os
 import pkgutil
 import sys
-from typing import Annotated, cast
+from typing import Annotated
 
 import typer
 
@@ -31,7 +31,8 @@ def new_app(help: str) -> typer.Typer:
 def run(app: typer.Typer) -> None:
     # Windows gives redirected output a legacy code page, which cannot spell many headers and limits.
     for stream in (sys.stdout, sys.stderr):
-        cast(io.TextIOWrapper, stream).reconfigure(encoding="utf-8", errors="backslashreplace")
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app()
     except (MixoptError, OSError, MemoryError) as error:

@@ -23,7 +23,7 @@ TRIALS = {
     ("mass", "US"): (10, "lb"),
 }
 SIGNS = {"<=": "≤", ">=": "≥", "==": "="}
-SOURCES = {STATED: "your limits", RANGE: "your range", NEAR_DATA: "range in the data"}
+SOURCES = {STATED: "your limits", RANGE: "your range", NEAR_DATA: "range the model knows"}
 
 
 def heading(view: View, words: str) -> PerMix:
@@ -156,7 +156,9 @@ def limits(view: View) -> Element | None:
     ranges = [row for source, row in rows if source in (RANGE, DATA_RANGE, NEAR_DATA)]
     note = "A limit binds when the mix is at it."
     if view.used:
-        note += " Responses stand at their cautious bound, and the chance is that the limit holds when cast."
+        trial = any(each.design_to == "prediction" for each in view.problem.responses.values())
+        note += " Responses stand at their cautious bound" + ", or their prediction in a trial mix" * trial
+        note += "; the chance is that the limit holds when cast."
 
     def shown(key: str, title: str, own: list[list], remark: str | None) -> Element | None:
         kept = [i for i in range(len(head)) if i != 4 or any(row[4] for row in own)]

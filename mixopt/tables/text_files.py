@@ -1,6 +1,5 @@
 """CSV, TSV and other delimited text."""
 
-import contextlib
 import csv
 import io
 import itertools
@@ -13,13 +12,8 @@ from mixopt.tables.grid import MAX_COLUMNS, Grid, check_size, refusal
 
 SEPARATORS = "\t;|,"  # ties go to the earlier, since commas also occur inside numbers
 _SAMPLE = 20_000  # characters
-# What spreadsheets write besides UTF-8 and UTF-16, the commoner first.
-CODE_PAGES = (
-    "cp1252", "cp1250", "cp1251", "euc_kr", "gb18030", "cp932", "cp950", "cp1254", "cp1253", "cp1257", "cp1256",
-    "cp1255", "cp874",
-)  # fmt: skip
-# Signs of the wrong page: a symbol inside a word, a run of accented letters, half-width kana, Hangul beside Hanzi.
-_MISREAD = re.compile(r"[a-z][£¥³¹¼¾¿][a-zß-ÿœ]|[À-ÿ]{4}|[ｦ-ﾟ]|[가-힣][一-鿿]|[一-鿿][가-힣]")
+# What spreadsheets most often write besides UTF-8. With more code pages, a few headers no longer tell which it is.
+ENCODINGS = ["utf_16", "cp1252", "cp1251", "gb18030"]
 
 
 def read_text(origin: Place, content: bytes) -> Grid:
@@ -48,28 +42,16 @@ def read_text(origin: Place, content: bytes) -> Grid:
 
 
 def _decode(origin: Place, content: bytes) -> str:
-    with contextlib.suppress(UnicodeDecodeError):
+    try:
         return content.decode("utf-8-sig")
-    for encoding in ["utf_16"] if content[:2] in (b"\xff\xfe", b"\xfe\xff") else _code_pages(content):
-        with contextlib.suppress(UnicodeDecodeError):
-            return content.decode(encoding)
-    raise refusal(origin, "is not a table: give CSV, TSV, xlsx, xls or ods")
+    except UnicodeDecodeError:
+        import charset_normalizer
 
-
-def _code_pages(content: bytes) -> list[str]:
-    """The likeliest first. A few headers seldom settle it, and then the commoner page wins."""
-    import charset_normalizer
-
-    if b"\0" in content:
-        return []
-    # Rows of plain digits would drown the few that tell.
-    telling = itertools.islice((line for line in content.splitlines() if not line.isascii()), 200)
-    ranked = []
-    for match in charset_normalizer.from_bytes(b"\n".join(telling), cp_isolation=list(CODE_PAGES)):
-        place = min(CODE_PAGES.index(name) for name in match.could_be_from_charset if name in CODE_PAGES)
-        misread, fluency = bool(_MISREAD.search(str(match))), match.coherence + 0.03 * (place == 0)
-        ranked.append((misread, match.chaos > 0.06, -fluency, place))
-    return [*(CODE_PAGES[rank[-1]] for rank in sorted(ranked)), CODE_PAGES[0]]
+        # Rows of plain digits would drown the few that tell.
+        telling = b"".join(line for line in content.splitlines(True) if not line.isascii() or b"\0" in line)
+        if (match := charset_normalizer.from_bytes(telling, cp_isolation=ENCODINGS).best()) is None:
+            raise refusal(origin, "is not a table: give xlsx, xls, ods, or CSV or TSV in UTF-8") from None
+        return content.decode(match.encoding)
 
 
 def _split(text: str, separator: str, strict: bool = False) -> Iterator[list[str]]:
