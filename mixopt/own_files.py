@@ -87,7 +87,9 @@ def check_outputs(paths: Iterable[Path | None], inputs: Iterable[Path | None] = 
 
 def check_folder(folder: Path) -> None:
     if not folder.is_dir() and (os.path.exists(folder) or folder.suffix.lower() in (*WORKBOOKS, ".csv")):
-        raise FileError.at(folder, "this names a file, but these results are several; name a folder for them")
+        raise FileError.at(
+            folder, "these results are several files and cannot be written as one; name a folder"
+        )
 
 
 def _is_among(path: Path, others: list[Path | None]) -> bool:

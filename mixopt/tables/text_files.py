@@ -69,7 +69,8 @@ def _code_pages(content: bytes) -> list[str]:
         place = min(CODE_PAGES.index(name) for name in match.could_be_from_charset if name in CODE_PAGES)
         misread, fluency = bool(_MISREAD.search(str(match))), match.coherence + 0.03 * (place == 0)
         ranked.append((misread, match.chaos > 0.06, -fluency, place))
-    return [*(CODE_PAGES[rank[-1]] for rank in sorted(ranked)), CODE_PAGES[0]]
+    is_western = bool(re.search(rb"m[\xb2\xb3](?![\w\x80-\xff])", content))  # only there is this m² or m³
+    return [*CODE_PAGES[:is_western], *(CODE_PAGES[rank[-1]] for rank in sorted(ranked)), CODE_PAGES[0]]
 
 
 def _split(text: str, separator: str, strict: bool = False) -> Iterator[list[str]]:

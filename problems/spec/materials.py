@@ -50,7 +50,7 @@ LIBRARY: dict[str, dict[str, float]] = {
 _PLAUSIBLE: dict[str, dict[str | None, tuple[float, float]]] = {
     "co2": {
         **dict.fromkeys((*AGGREGATE, "water"), (-2, 2)),
-        **dict.fromkeys(("cement", "fly_ash", "slag"), (-3, 3)),
+        "fly_ash": (-3, 3),
         **dict.fromkeys(("admixture", "fibre"), (-100, 100)),
         None: (-10, 10),
     },

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from python_calamine import CalamineWorkbook
+from openpyxl import load_workbook
 
 import mixopt
 from mixopt.cli.app import main
@@ -37,7 +37,7 @@ WRITERS = {
 
 
 def cells(name):
-    return CalamineWorkbook.from_path(name, load_merged_cells=True).get_sheet_by_index(0).to_python()
+    return list(load_workbook(name, data_only=True).active.values)
 
 
 @pytest.fixture
