@@ -76,9 +76,9 @@ def _notes(problem: Problem, response: str, model: ResponseModel, dataset: Datas
     place = Place(key=f"responses.{response}")
     yield from (Note(f"{response}: {text}", "model", place) for text in model.surrogate.notes)
     if not model.surrogate.has_skill:
-        text = (
-            f"{response} does not depend on the mix, as far as these results can tell: no model predicts it"
-        )
+        validation = model.surrogate.validation()
+        where = " in a new laboratory" if validation and validation.held_out == "laboratories" else ""
+        text = f"{response} does not depend on the mix, as far as these results can tell{where}: no model predicts it"
         yield caution(f"{text} better than its average does, so no gain in it is claimed.", "no-skill", place)
     if dataset is not None and response in dataset.columns:
         yield from _left_out_notes(problem, response, model, dataset)

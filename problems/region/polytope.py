@@ -53,7 +53,9 @@ class Polytope:
         grain = np.abs(A) @ steps
         finely_stepped = ((np.abs(A) > 0) & (steps < 1e-2 * scale)).any(axis=1)
         from_ratio = np.array([row.from_ratio for row in rows], dtype=bool)
-        b = b - MARGIN * (~equal & ~flat & ((grain == 0) | (from_ratio & finely_stepped)))
+        # A margin on a limit that every mix meets, such as cement / binder <= 1, would force a trace of something.
+        is_idle = (b >= 0) & ((A == 0) | ((A < 0) & (lower >= 0))).all(axis=1)
+        b = b - MARGIN * (~equal & ~flat & ~is_idle & ((grain == 0) | (from_ratio & finely_stepped)))
         order = np.argsort(~(equal | flat), kind="stable")
         self.A, self.b, self.equalities = np.ascontiguousarray(A[order]), b[order], int((equal | flat).sum())
         play = np.where(equal & (grain > 0), SEARCH_TOLERANCE, 1e-12)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, StrictBool, ValidationInfo, field_serializer, field_validator, model_validator
+from pydantic import Field, StrictBool, ValidationInfo, field_validator, model_serializer, model_validator
 
 from mixopt.errors import ProblemError
 from mixopt.problems import chemistry
@@ -112,10 +112,11 @@ class Material(Section):
             f'as in "{value:g} {likely}"; if it is right, write "{value:g} {unit}"'
         )
 
-    @field_serializer("co2", "density")
-    def _with_unit_if_unusual(self, value: Any, info: Any) -> Any:
-        key = info.field_name
-        return value if _is_plausible(key, self.kind, value) else f"{value!r} {_BARE_UNIT[key]}"
+    @model_serializer(mode="wrap")
+    def _with_units_if_unusual(self, dump: Any) -> Any:
+        keys = dump(self)
+        unusual = [key for key in _BARE_UNIT if not _is_plausible(key, self.kind, keys.get(key))]
+        return keys | {key: f"{keys[key]!r} {_BARE_UNIT[key]}" for key in unusual}
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -117,6 +117,8 @@ def test_blends_without_binder_still_add_up(problem, table):
 def test_a_mistyped_result_is_flagged_by_its_row_and_kept(problem, table):
     typo = table.copy()
     typo.loc[3, "strength"], typo.loc[11, "strength"] = np.nan, table["strength"][11] - 30
+    problem = problem.model_copy(deep=True)
+    problem.data.keep = [11]
     models = mixopt.fit(problem, typo)
     suspects = mixopt.explain(problem, models)["strength"].suspects
     assert suspects["row"][0] == "11"

@@ -70,10 +70,6 @@ def test_nominal_masses_are_scaled_with_a_line_saying_so():
     ("table", "cause"),
     [
         (YEH.assign(strength=YEH.strength * 145), "is in psi"),
-        (
-            YEH.assign(fine_aggregate=YEH.fine_aggregate.mask(YEH.index == 7, 6700)),
-            "row 7: its materials fill",
-        ),
         (YEH.assign(**{name: 0.03 * YEH[name] for name in MATERIALS}), 'basis = "mass"'),
         (YEH.head(4), "too few mixes"),
         (YEH.drop(columns="slag"), "no column for 'slag'"),

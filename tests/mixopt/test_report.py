@@ -282,7 +282,9 @@ def test_files_are_written_all_or_none(front, tmp_path):
 
 def test_the_page_does_not_name_the_datas_folder(tmp_path):
     pd.concat([synthetic_tests()] * 2).to_csv(tmp_path / "tests.csv", index=False)  # duplicates earn a note
-    result = mixopt.solve(synthetic_problem(data={"file": tmp_path / "tests.csv"}), evaluations=2000)
+    result = mixopt.solve(
+        synthetic_problem(data={"file": tmp_path / "tests.csv", "ignore": ["curing"]}), evaluations=2000
+    )
     page = solve_page(result).decode()
     assert "tests.csv" in Page(page).text["assumptions"]
     assert tmp_path.name not in page

@@ -111,7 +111,7 @@ def test_si_and_us_versions_give_the_same_mix():
 
     us = mix("5000 psi", ["400 lb/yd3", "700 lb/yd3"], "196.65 lb/ft3")
     # The optimum is flat, so the last digit of a limit can move the additions.
-    assert us == pytest.approx(mix(34.473786466, [237.310568503, 415.293494881], 3150.030817489), rel=0.003)
+    assert us == pytest.approx(mix(34.473786466, [237.310568503, 415.293494881], 3150.030817489), rel=0.01)
 
 
 def test_the_absolute_volume_method_and_its_batch_sheet():

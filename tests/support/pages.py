@@ -40,6 +40,7 @@ def synthetic_problem(**changes):
         "maximize": ["strength"],
         "minimize": ["cement"],
         "limits": ["0.35 <= water / binder <= 0.6", "binder <= 600"],
+        "data": {"ignore": [] if "curing" in changes.get("conditions", ()) else ["curing"]},
         "materials": MATERIALS,
         "conditions": {"age": 28},
         "responses": {"strength": {"unit": "MPa", "model": "linear"}},
