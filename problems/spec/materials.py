@@ -115,6 +115,8 @@ class Material(Section):
     @model_serializer(mode="wrap")
     def _with_units_if_unusual(self, dump: Any) -> Any:
         keys = dump(self)
+        if not isinstance(self, Material):  # put in place by an edit, and not yet checked
+            return keys
         unusual = [key for key in _BARE_UNIT if not _is_plausible(key, self.kind, keys.get(key))]
         return keys | {key: f"{keys[key]!r} {_BARE_UNIT[key]}" for key in unusual}
 
