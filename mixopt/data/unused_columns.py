@@ -85,17 +85,25 @@ def error_notes(
     some = np.random.default_rng(0).permutation(len(rows))[:MOST_ROWS]
     dataset, held_out = dataset.take(rows[some]), held_out[some]
     results, terms = dataset.columns[response], plain_terms(problem, dataset)
-    for title, cells in dataset.unused.items():
+    named: set[str] = set()
+    for title in [*dataset.unused] * 2:  # one that is found may have hidden an earlier one
+        cells = dataset.unused[title]
         values = cells[:, None] if cells.dtype == float else pd.get_dummies(cells).to_numpy(float)
-        if values.std() and results.std() and abs(np.corrcoef(values[:, 0], results)[0, 1]) > RESTATED:
+        restates = values.std() and results.std() and abs(np.corrcoef(values[:, 0], results)[0, 1]) > RESTATED
+        if restates or title in named:
             continue
         # The tests of one mix share its error, so they count once.
         table = pd.DataFrame(np.column_stack([results - held_out, results, terms, values]))
         means = table.groupby([dataset.mixes, pd.factorize(cells)[0]]).mean().to_numpy()
         known, candidate = np.split(means[:, 2:], [terms.shape[1]], axis=1)
         # Among few mixes a missing input makes the predictions noisy, and shows better in the results themselves.
-        targets, least = means.T[: 1 + (len(means) < FEW_MIXES)], LEAST_OF_ERROR * means[:, 0].var()
+        targets, least = (
+            means.T[: 1 + (len(means) < FEW_MIXES)],
+            LEAST_OF_ERROR ** (1 + bool(named)) * means[:, 0].var(),
+        )
         if any(_explains(candidate, each, known, least, len(dataset.unused)) for each in targets):
+            named.add(title)
+            terms = np.column_stack([terms, values])
             yield _note(dataset, title, f"it explains errors in {response} that the model's inputs do not")
 
 
@@ -156,6 +164,7 @@ def _note(dataset: Dataset, title: str, reason: str) -> Note:
         line = f'{name} = {{ kind = "{ingredient.kind if ingredient else "..."}" }} under [materials]'
     else:
         line = f"{name} = {np.median(cells):g} under [conditions], with the value to design for"
+        line += " (or list it under [materials], if it is weighed)"
     place = dataset.origin.cell(column=title).without_folder()
     text = f'{place} is not used, but {reason}. Add {line}; or, if it is no input, ignore = ["{title}"] under [data].'
     return caution(text, CODE, place)

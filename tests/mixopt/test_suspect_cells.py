@@ -189,3 +189,10 @@ def test_several_materials_that_are_missing_together_are_all_named():
     frame = table().rename(columns={"slag": "Zuzel", "water": "Woda", "fly_ash": "Popiol"})
     with pytest.raises(mixopt.MixoptError, match=r"(?s)Zuzel.*Popiol.*Woda"):
         answer(mixopt.Problem.model_validate(stated), frame)
+
+
+def test_a_column_that_another_hides_is_named_with_it():
+    frame, warm, fibres = table(40), np.arange(80) % 2, np.arange(80) // 2 % 2
+    frame = frame.assign(T=20 + 20 * warm, Fi=fibres, strength=frame["strength"] + 15 * warm + 40 * fibres)
+    with pytest.raises(mixopt.MixoptError, match=r"(?s)'Fi'.*'T'"):
+        answer(problem(), frame)
