@@ -49,13 +49,13 @@ class BlackBox(Predictor):
     def _names(self) -> list[str] | None:
         return feature_names(self.regressor)
 
-    def compiled(self, X: Floats) -> Predictor:
-        """The compiled form if there is one that agrees with `predict` on these rows, else this."""
-        if self.labels or (predictor := compile_predictor(self.regressor)) is None:
-            return self
-        own = self.predict(X)
-        agrees = np.allclose(predictor.predict(X), own, AGREEMENT, AGREEMENT * np.median(np.abs(own)))
-        return predictor if agrees else self
+    def frozen(self, X: Floats) -> Predictor:
+        """A copy that later fits cannot change: compiled if that agrees with `predict` on these rows."""
+        if not self.labels and (predictor := compile_predictor(self.regressor)) is not None:
+            own = self.predict(X)
+            if np.allclose(predictor.predict(X), own, AGREEMENT, AGREEMENT * np.median(np.abs(own))):
+                return copy.deepcopy(predictor)  # far quicker than copying the regressor
+        return replace(self, regressor=_copied(self.regressor))
 
     def held_out(self, samples: Samples, seed: int) -> Floats:
         """Each row's prediction by a clone that never saw its group, or its laboratory."""
@@ -77,18 +77,29 @@ class BlackBox(Predictor):
         ).predicted
 
 
-def snapshot(regressor: Any) -> Any:
-    """A deep copy that later fits cannot change; the regressor itself if it holds a lock, a session or the like."""
-    try:
-        regressor = copy.deepcopy(regressor)
-    except Exception:  # whatever its parts raise against being copied
-        return regressor
+def able_to_predict(regressor: Any) -> Any:
+    """The regressor, or a mended copy: XGBoost fits with `missing=None`, but refuses it in `predict`."""
+    if _lacks_missing(regressor):
+        for part in _lacks_missing(regressor := _copied(regressor)):
+            part.missing = np.nan
+    return regressor
+
+
+def _lacks_missing(regressor: Any) -> list[Any]:
     parts = [regressor]
     for part in parts:
         parts += _inner(part).values()
-        if _library(part) == "xgboost" and getattr(part, "missing", np.nan) is None:
-            part.missing = np.nan  # as XGBoost reads it in `fit`; its `predict` refuses None
-    return regressor
+    return [
+        part for part in parts if _library(part) == "xgboost" and getattr(part, "missing", np.nan) is None
+    ]
+
+
+def _copied(regressor: Any) -> Any:
+    """The regressor itself if it holds a lock, a session or the like."""
+    try:
+        return copy.deepcopy(regressor)
+    except Exception:  # whatever its parts raise against being copied
+        return regressor
 
 
 def feature_names(regressor: Any) -> list[str] | None:

@@ -15,7 +15,7 @@ from mixopt.problems.formulas.vocabulary import Vocabulary
 from mixopt.problems.problem import Problem
 from mixopt.problems.spec.conditions import encode
 from mixopt.surrogates.arrays import Floats
-from mixopt.surrogates.external import BlackBox, feature_names, snapshot
+from mixopt.surrogates.external import BlackBox, able_to_predict, feature_names
 from mixopt.surrogates.plain import PlainSurrogate
 from mixopt.surrogates.predictors.base import Predictor
 from mixopt.surrogates.samples import Samples
@@ -74,7 +74,7 @@ def adopt(
         for position, name in enumerate(inputs)
         if (condition := problem.conditions.get(name)) and condition.is_text
     }
-    box = UncompiledRegressor(snapshot(regressor), labels)
+    box = UncompiledRegressor(able_to_predict(regressor), labels)
     plain, table, domain = problem.confidence(response) == 0.5, None, None
     if dataset is not None and (not plain or problem.search.stay_near_data):
         check_enough_mixes(dataset, response)
@@ -84,7 +84,7 @@ def adopt(
         X = dataset.compute(dataset.vocabulary(problem).model_inputs(inputs, Reading(response)))
     else:
         X = _probes(problem, response, inputs)
-    predictor = box.compiled(np.where(np.isfinite(X), X, 1.0))
+    predictor = box.frozen(np.where(np.isfinite(X), X, 1.0))
     if plain:
         return ResponseModel(tuple(inputs), PlainSurrogate(predictor, MODEL_NAME), domain)
     if table is None:

@@ -5,6 +5,7 @@ import functools
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 
 from mixopt.errors import FormulaError, InfeasibleError, MixoptError, Place, did_you_mean
 from mixopt.problems.chemistry import ANALYSIS, ELEMENTS, OXIDES
@@ -49,6 +50,7 @@ class Vocabulary:
         # Each category and label that a formula has asked about.
         self.chosen: list[tuple[str, float | str]] = []
         self._open: list[str] = []
+        self._unit_of = cache(problem.unit)
         self._size = 0
         self._units: list[str] = []
 
@@ -78,7 +80,7 @@ class Vocabulary:
                 units += self._units_in(syntax.parse(self.problem.formulas[name]), seen)
             elif name == "na2o_dose" or (isinstance(child, ast.Attribute) and child.attr in ANALYSIS):
                 units.append("%")
-            elif name not in self.problem.materials and (unit := self.problem.unit(name)):
+            elif name not in self.problem.materials and (unit := self._unit_of(name)):
                 units.append(unit)
         return units
 
