@@ -193,3 +193,7 @@ RATIO = (
     r"ratio|\w+ to \w+|^w ?(?:c|b|cm|p|s)r?$|water (?:cement|binder|powder|solids?)\w*|modulus|ms|比$|砂率"
 )
 DOSE = r"dos\w+|content|replace\w*|substitution|share|fraction"
+
+
+def ingredient_in(text: str) -> Ingredient | None:
+    return next((each for each in INGREDIENTS if says(each.words, text)), None)

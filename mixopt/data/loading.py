@@ -11,6 +11,7 @@ from mixopt.data.column_matching import Field
 from mixopt.data.dataset import DATE, LABORATORY, MIX_CODE, UNNAMED_AGE, Dataset
 from mixopt.data.derived import check_not_derived
 from mixopt.data.joining import by_statement, joined
+from mixopt.data.plain_terms import recipe_columns
 from mixopt.data.reader import Source, read_table
 from mixopt.data.recipes import mix_numbers
 from mixopt.data.suspects import screened
@@ -119,7 +120,7 @@ def _read(
 
 
 def _mixes(problem: Problem, dataset: Dataset) -> Ints:
-    names = [name for name in dataset.columns if name not in problem.responses and name != problem.age]
+    names = recipe_columns(problem, dataset)
     recipes = dataset.stack(names)
     for position, name in enumerate(names):
         if name in dataset.levels:  # categories are equal or far apart

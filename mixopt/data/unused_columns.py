@@ -143,7 +143,7 @@ def _ingredient(title: str) -> glossary.Ingredient | None:
     described = "|".join((glossary.RATIO, glossary.PROPERTY, glossary.OF_MATERIAL, glossary.CODED, "total"))
     if header.unit not in (None, "kg", "kg/m3") or "/" in header.name or says(described, header.name):
         return None
-    return next((each for each in glossary.INGREDIENTS if says(each.words, header.name)), None)
+    return glossary.ingredient_in(header.name)
 
 
 def _named_density(title: str) -> float | None:

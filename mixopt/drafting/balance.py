@@ -11,10 +11,9 @@ from mixopt.data import derived
 from mixopt.data import glossary as words
 from mixopt.data.closure import VOLUME_TOLERANCE
 from mixopt.data.column_matching import Field
-from mixopt.data.glossary import Ingredient, says
+from mixopt.data.glossary import Ingredient, ingredient_in, says
 from mixopt.data.unit_conversion import in_wanted_unit
 from mixopt.drafting.column_guess import POWDER, Guess, identifier, stack, with_role
-from mixopt.drafting.guesses import ingredient_in
 from mixopt.errors import MixoptError
 from mixopt.problems.spec.air import ENTRAPPED
 from mixopt.problems.spec.materials import AGGREGATE, BINDER, Material

@@ -7,6 +7,7 @@ import numpy as np
 
 from mixopt.data import glossary as words
 from mixopt.data.glossary import says
+from mixopt.data.outliers import MARKS
 from mixopt.data.replicates import by_age, shapes_in
 from mixopt.drafting.balance import per_cubic_metre
 from mixopt.drafting.column_guess import Guess, with_role
@@ -23,7 +24,6 @@ CONTINUED = 0.7  # with amounts on fewer of the rows, leaving them out is the ta
 PSI_LIKE = 500
 SOLUTION_LIKE = 30  # kg/m3 of NaOH
 USUAL_MOLARITY = 10
-MARKS = (-1, -9, -99, -999, -9999)
 
 
 @dataclass
@@ -65,7 +65,7 @@ def _add_marks(draft: Draft, guesses: list[Guess]) -> None:
     """Numbers that stand for no result. A mark holds for the whole table, so no input may use it."""
     inputs = with_role(guesses, "material", "age", "held", "searched", "category", "study")
     for guess in with_role(guesses, "result"):
-        marked = np.isin(guess.values, MARKS)
+        marked = np.isin(guess.values, MARKS) & (guess.values < 0)
         for mark in np.unique(guess.values[marked]) if not (guess.values[~marked] < 0).any() else ():
             if not any(mark in each.values for each in inputs):
                 data = draft.content["data"]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mixopt.data import glossary as words
-from mixopt.data.glossary import Ingredient, says
+from mixopt.data.glossary import Ingredient, ingredient_in, says
 from mixopt.data.replicates import shapes_in
 from mixopt.data.unit_conversion import written_unit
 from mixopt.drafting.column_guess import AGGREGATE_LIKE, Guess, identifier, with_role
@@ -52,10 +52,6 @@ def guess_columns(sheet: Sheet) -> list[Guess]:
         for dose in (guess for guess in guesses if guess.name == "na2o_pct"):
             dose.role = "searched"
     return guesses
-
-
-def ingredient_in(text: str) -> Ingredient | None:
-    return next((each for each in words.INGREDIENTS if says(each.words, text)), None)
 
 
 def result_in(text: str) -> str | None:

@@ -10,12 +10,12 @@ import tomlkit
 
 from mixopt.data import checks
 from mixopt.data.dataset import Dataset
-from mixopt.data.glossary import HARMFUL
+from mixopt.data.glossary import HARMFUL, ingredient_in
 from mixopt.data.reader import check_upright, hints_in
 from mixopt.drafting.column_guess import Guess, with_role
 from mixopt.drafting.draft import Draft, first_draft
 from mixopt.drafting.envelope import USUAL_AGE, Envelope
-from mixopt.drafting.guesses import guess_columns, ingredient_in, result_in
+from mixopt.drafting.guesses import guess_columns, result_in
 from mixopt.drafting.questions import Ask, open_questions, put_questions
 from mixopt.drafting.selection import name_apart, select_inputs, select_responses
 from mixopt.drafting.trial_reading import read_around_faults

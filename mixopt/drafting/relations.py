@@ -6,9 +6,8 @@ import numpy as np
 
 from mixopt.data import derived
 from mixopt.data import glossary as words
-from mixopt.data.glossary import says
+from mixopt.data.glossary import ingredient_in, says
 from mixopt.drafting.column_guess import Guess, stack, with_role
-from mixopt.drafting.guesses import ingredient_in
 from mixopt.problems.spec.materials import AGGREGATE, BINDER, KINDS
 from mixopt.tables.headers import parse
 
